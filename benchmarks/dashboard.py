@@ -48,8 +48,8 @@ from tablewatch_sandbox import bigquery
 from tablewatch_sandbox.serving import HOST, serve
 from tablewatch_statuslog import api as statuslog
 from tests.dashboard.states import State
-from tests.support.browser import DESK, launched
-from tests.support.iap import Iap
+from tests.support.programs.browser import DESK, launched
+from tests.support.servers.iap import Iap
 
 NOW = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)  # The service keeps real time.
 FIRST_PAGE_SECONDS = 10

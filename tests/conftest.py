@@ -7,11 +7,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
-    "tests.support.analyzer",
-    "tests.support.browser",
-    "tests.support.bucket",
-    "tests.support.dataform",
-    "tests.support.pubsub",
+    "tests.support.programs.analyzer",
+    "tests.support.programs.browser",
+    "tests.support.servers.bucket",
+    "tests.support.servers.dataform",
+    "tests.support.programs.pubsub",
     "tests.support.rig",
     "tests.support.stages",
     "tests.support.stores",

@@ -9,7 +9,7 @@ from pathlib import Path
 from tablewatch_console.demo import company
 from tablewatch_console.demo.chapters.report import ninety_days
 from tablewatch_dashboard.page import write_report
-from tests.support.browser import launched
+from tests.support.programs.browser import launched
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 BROKEN = f"{company.PROJECT}.{company.PAYMENTS}"

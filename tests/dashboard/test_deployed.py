@@ -9,8 +9,8 @@ from werkzeug import Response
 
 from tablewatch_dashboard.app import create_app
 from tablewatch_sandbox.serving import serve
-from tests.support.browser import PHONE
-from tests.support.iap import Iap
+from tests.support.programs.browser import PHONE
+from tests.support.servers.iap import Iap
 
 TABLE = "acme.sales.orders"
 ACTOR, VIEWER = "oncall@example.com", "viewer@example.com"

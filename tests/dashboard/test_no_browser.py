@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import browser
+from tests.support.programs import browser
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.e2e.alerts.test_odd_loads import CONFIG, Shop
-from tests.support.browser import launched
+from tests.support.programs.browser import launched
 from tests.support.rig import Rig
 
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "alert.png"

@@ -15,8 +15,8 @@ from tablewatch_console.local.pipeline import Pipeline
 from tablewatch_gateway.app import gateway_app
 from tablewatch_sandbox.serving import serve
 from tests.console.local.test_clicks import CONFIG
-from tests.support.browser import PHONE
 from tests.support.clicks import control, until
+from tests.support.programs.browser import PHONE
 
 
 @pytest.fixture

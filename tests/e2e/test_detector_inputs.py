@@ -9,7 +9,7 @@ from tablewatch.config import ConfigSource
 from tablewatch.messages.topology import DETECTOR, PIPELINE_EVENTS
 from tablewatch.state import open_store
 from tests.detector.scan.test_slices import divide
-from tests.support.dataform import target
+from tests.support.servers.dataform import target
 
 REPOSITORY = "projects/acme/locations/eu/repositories/shop"
 

@@ -25,7 +25,7 @@ from tablewatch_sandbox import bigquery
 from tablewatch_sandbox.mailbox import Mailbox
 from tablewatch_sandbox.serving import HOST, free_port, serve
 from tests.infra.dockerfile import Builder
-from tests.support.iap import Iap
+from tests.support.servers.iap import Iap
 
 ROOT = Path(__file__).parents[2]
 PROJECT = "image-test"

@@ -13,7 +13,7 @@ from tablewatch.state import open_store
 from tablewatch_detector.handler import wire
 from tablewatch_notifier.handler import Notifier
 from tablewatch_statuslog.handler import Statuslog
-from tests.support.dataform import target
+from tests.support.servers.dataform import target
 
 RAW, REVENUE, BOARD = "acme.raw.orders", "acme.sales.revenue", "acme.exec.board"
 PIPELINE = "acme.dataform.warehouse/nightly"

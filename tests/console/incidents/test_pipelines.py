@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from tests.console.incidents.rig import BOARD, PIPELINE, REPOSITORY, REVENUE
-from tests.support.dataform import target
+from tests.support.servers.dataform import target
 
 WHY = ("--for", "2h", "--reason", "migration")
 

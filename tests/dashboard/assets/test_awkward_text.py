@@ -17,7 +17,7 @@ from tablewatch_notifier.state.tables import ALERT_HISTORY, AlertRow
 from tablewatch_statuslog.tables import QUARANTINED_WINDOWS, QuarantineRow
 from tests.dashboard.reader import download, overflow, visit
 from tests.dashboard.states import State
-from tests.support.browser import PHONE
+from tests.support.programs.browser import PHONE
 
 NOW = datetime(2026, 3, 4, 12, tzinfo=UTC)
 MARKUP = "</script><!--<img src=x onerror=alert(1)><b id=data>\"'&amp;{{7*7}}%2F?a=b#ü表"

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.nine_days import ARCHIVE, LEDGER, ORDERS, PAYMENTS, PEOPLE, RETURNS
 from tests.dashboard.reader import download, expect_tiles, overflow, visit
-from tests.support.browser import PHONE
+from tests.support.programs.browser import PHONE
 
 ROUTES = ("trends?days=90", "tables", f"table/{LEDGER}", "now")
 # The contrast of each piece of text with what is behind it, as WCAG defines it.

@@ -10,7 +10,7 @@ from tablewatch_detector.lineage import EDGES, Edge
 from tests.dashboard.nine_days import NOW, at
 from tests.dashboard.reader import overflow, visit
 from tests.dashboard.states import State
-from tests.support.browser import DESK, PHONE
+from tests.support.programs.browser import DESK, PHONE
 
 PATH = ["acme.raw.events", "acme.stage.clicks", "acme.stage.visits", "acme.core.sessions"]
 CAUSE, HUB, BROKEN = PATH[0], PATH[-1], "acme.marts.m499"

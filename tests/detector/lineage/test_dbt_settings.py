@@ -9,7 +9,7 @@ from tablewatch.names import TableName
 from tablewatch_detector.lineage import Files
 from tablewatch_detector.state.lineage_files import read_lineage_files, rulebook_with
 from tests.detector.lineage.test_formats import HOUR, dbt, event, node
-from tests.support.dataform import target
+from tests.support.servers.dataform import target
 
 
 @pytest.fixture

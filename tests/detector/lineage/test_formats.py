@@ -7,7 +7,7 @@ import pytest
 
 from tablewatch.errors import BadInput
 from tablewatch_detector.lineage import Dashboard, Files, SourceLimit
-from tests.support.dataform import target
+from tests.support.servers.dataform import target
 
 HOUR = timedelta(hours=1)
 

@@ -17,7 +17,7 @@ from tests.detector.pipelines.test_pipelines import (
     statuses,
     time,
 )
-from tests.support.dataform import target
+from tests.support.servers.dataform import target
 
 JOBS = "p.openlineage.spark"
 ASSERTION = "p.checks.d_a_assertions_uniqueKey_0"

@@ -17,7 +17,7 @@ from tablewatch.state.sqlite import SqliteStore
 from tablewatch_detector import pipelines
 from tablewatch_detector.lineage import OPENLINEAGE, Lineage
 from tablewatch_detector.pipelines import NotARun, Runs, enrich, links, parse_run_results
-from tests.support.dataform import target
+from tests.support.servers.dataform import target
 
 NOW = datetime(2026, 3, 2, 12, tzinfo=UTC)
 REPO = "projects/p/locations/eu/repositories/repo"

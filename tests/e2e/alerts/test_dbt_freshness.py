@@ -5,7 +5,7 @@ import subprocess
 
 import yaml
 
-from tests.support import real_dbt as dbt
+from tests.support.programs import real_dbt as dbt
 
 real_dbt = dbt.real_dbt
 

@@ -13,7 +13,7 @@ from tablewatch.state import open_store
 from tablewatch_detector.handler import wire
 from tablewatch_notifier.handler import Notifier
 from tablewatch_statuslog.handler import Statuslog
-from tests.support.dataform import target
+from tests.support.servers.dataform import target
 
 RAW, ORDERS, MART = "acme.raw.orders", "acme.sales.orders", "acme.marts.margin"
 REPOSITORY = "projects/acme/locations/eu/repositories/shop"

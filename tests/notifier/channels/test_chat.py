@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.receiver import Receiver
+from tests.support.servers.receiver import Receiver
 from tests.support.stages import found, fresh, stale
 
 MOST_BYTES = {"teams": 28_000, "google_chat": 32_000}

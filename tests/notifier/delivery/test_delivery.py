@@ -13,7 +13,7 @@ from tablewatch_notifier.channels import open_channel
 from tablewatch_notifier.handler import Notifier
 from tablewatch_notifier.state.tables import ALERT_HISTORY, OUTBOX, SCANS, TRACKED
 from tablewatch_sandbox.serving import free_port
-from tests.support.receiver import PagerDuty, Receiver
+from tests.support.servers.receiver import PagerDuty, Receiver
 from tests.support.stages import fresh, stale
 
 POST = "chat.postMessage"

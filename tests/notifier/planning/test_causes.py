@@ -2,7 +2,7 @@
 
 from tablewatch.messages.commands import Report, Window
 from tablewatch.messages.findings import Affected, Impact, Tier
-from tests.support.receiver import PagerDuty
+from tests.support.servers.receiver import PagerDuty
 from tests.support.stages import LONG_AGO, found, fresh, stale
 
 MART = Affected(table="p.marts.revenue", tier=Tier.CRITICAL, owner="finance", others=2)

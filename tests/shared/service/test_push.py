@@ -16,7 +16,7 @@ from tablewatch.service.deployment import service_app
 from tablewatch.service.logs import JsonFormatter, for_scan
 from tablewatch.service.push import BODY_BYTES, push_app
 from tablewatch.service.push_auth import TokenGate, gate_from_environment
-from tests.support.receiver import Receiver
+from tests.support.servers.receiver import Receiver
 
 WAKE = b'{"kind": "wake"}'
 AUDIENCE, ACCOUNT = "https://statuslog.example.com", "push@example.iam.gserviceaccount.com"

@@ -3,7 +3,7 @@ import pytest
 from tablewatch_console.commands.respond.incident import rerunning
 from tablewatch_console.incidents.dataform.runs import DataformRunner
 from tests.console.incidents.rig import BOARD, RAW, REVENUE
-from tests.support.dataform import target
+from tests.support.servers.dataform import target
 
 RERUN = ("incident", "rerun", "revenue", "--repository", "acme/eu/warehouse")
 CHECK = (

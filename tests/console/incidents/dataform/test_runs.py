@@ -4,7 +4,7 @@ import pytest
 
 from tablewatch.errors import BadInput, Unavailable
 from tablewatch_console.incidents.dataform.runs import DataformRunner, InvocationRequest
-from tests.support.dataform import target
+from tests.support.servers.dataform import target
 
 REPOSITORY = "acme/eu/warehouse"
 PARENT = "projects/acme/locations/eu/repositories/warehouse"

@@ -11,7 +11,7 @@ from tablewatch_sandbox.serving import HOST, free_port, serve
 from tablewatch_sandbox.slack import Workspace, create_app
 from tests.console.setup.doctor.rig import doctor
 from tests.notifier.channels.test_awkward_servers import dripping_port  # noqa: F401
-from tests.support.receiver import PagerDuty, Receiver
+from tests.support.servers.receiver import PagerDuty, Receiver
 
 MANIFEST = Path(__file__).parents[4] / "infra" / "slack-app.yaml"
 ROUTES = """routes:

@@ -3,7 +3,7 @@ import requests
 from google.api_core.exceptions import Forbidden, NotFound
 from google.cloud import storage
 
-from tests.support.receiver import PagerDuty, Receiver
+from tests.support.servers.receiver import PagerDuty, Receiver
 
 PAYLOAD = {"summary": "Quiet", "source": "test", "severity": "critical"}
 TRIGGER = {"routing_key": "k" * 32, "event_action": "trigger", "dedup_key": "a", "payload": PAYLOAD}

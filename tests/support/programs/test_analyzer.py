@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.analyzer import BadStatement
+from tests.support.programs.analyzer import BadStatement
 
 TABLES = {
     "my-p.d.t": [("id", "STRING"), ("n", "INT64"), ("at", "TIMESTAMP"), ("body", "JSON")],
