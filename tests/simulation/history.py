@@ -24,6 +24,7 @@ from tablewatch.state import batching
 from tablewatch_detector.between_scans import accept_handler
 from tablewatch_detector.handler import Detector
 from tablewatch_detector.scan import slices
+from tablewatch_detector.scan.clock import ClockCheck
 from tablewatch_detector.state.tables import ACTIONS as DETECTOR_ACTIONS
 from tablewatch_notifier import handler as notifier
 from tablewatch_notifier.channels.slack import client
@@ -112,7 +113,7 @@ class History:
         times = scheduler.machine_clock, scheduler.sleep
         with patch.object(batching, "threading", scheduler.threading()):
             for_events, for_ticks = (Detector(world, store, world, *times) for _ in range(2))
-        for_ticks._ticks._client = lambda config: None  # Only to ask BigQuery for the time.
+        for_ticks._ticks._scanner.clock_check = ClockCheck(lambda config: None)
         self.promptness = Promptness(
             notifier.Notifier(world, store, *times, self.destinations.open, scheduler.spread), self
         )

@@ -124,3 +124,15 @@ def test_findings_from_the_future_or_outside_their_scope_are_unusable(stages):
     stages.wait(days=-1)
     with pytest.raises(UnusableMessage, match="future"):
         stages.record([message])
+
+
+def test_an_old_message_replayed_after_a_clock_was_ahead_ends_no_incident(stages):
+    old = stages.findings(fresh("t", WRITTEN))
+    play(stages, [STALE])
+    stages.wait(days=30)
+    play(stages, [STALE, stale("u")])
+    stages.wait(days=-30)
+    stages.record(old)
+    assert stages.events() == ["STALE", "STALE"]
+    play(stages, [STALE, fresh("u", WRITTEN)])
+    assert [(row.table_name, row.event) for row in stages.log()][2:] == [("p.d.u", "FIXED")]

@@ -65,7 +65,7 @@ class Detector:
         self._source, self._clock, self._client = source, clock, client
         self._owner = Owner(store, SCHEMA, sleep)
         scanner = Scanner(store, warehouse, client, self._owner)
-        self._ticks = TickHandler(self._owner, scanner, clock, sleep, client)
+        self._ticks = TickHandler(self._owner, scanner, clock, sleep)
         self._runs = RunLog(self._owner, clock, sleep)
 
     @property

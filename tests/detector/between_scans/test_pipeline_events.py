@@ -12,7 +12,7 @@ from tablewatch.messages.events import PipelineEvent, Tick, decode, encode
 from tablewatch.state import Select
 from tablewatch.state.store import UnknownOutcome
 from tablewatch_detector.handler import Detector, wire
-from tablewatch_detector.pipelines.ingest import Ingest, outcomes_of
+from tablewatch_detector.pipelines.ingest import DbtResults, Ingest
 from tablewatch_detector.state.tables import ACTIONS, EVENTS_SCHEMA, SCHEMA
 from tablewatch_detector.warehouse import BigQueryWarehouse
 from tablewatch_statuslog.handler import Statuslog
@@ -165,7 +165,9 @@ def results(rig, status, age=timedelta()):
     document = dbt("run-results", 6, results=[])
     document["metadata"]["generated_at"] = (rig.now - age).isoformat()
     document["results"] = [{"unique_id": "model.x.m", "status": status, "message": "Bad: 4111"}]
-    outcomes = outcomes_of(json.dumps(document).encode(), "run_results.json", rig.source.config)
+    outcomes = DbtResults("run_results.json", rig.source.config).outcomes(
+        json.dumps(document).encode()
+    )
     return Ingest(id=f"{status}{age}", at=rig.now, by="me", outcomes=outcomes)
 
 

@@ -12,7 +12,7 @@ from tablewatch.config.reader import parse_config
 from tablewatch.names import TableName
 from tablewatch_detector import pipelines
 from tablewatch_detector.pipelines import Runs
-from tablewatch_detector.pipelines.ingest import outcomes_of
+from tablewatch_detector.pipelines.ingest import DbtResults
 from tests.support.dbt import BOARD, ORDERS, PIPELINE, REVENUE, UNIQUE, VALUES, artifact, write_run
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
@@ -38,7 +38,7 @@ class Project:
             self.hour += 1
             at = START + timedelta(hours=self.hour)
             path = write_run(self.directory / "target", run, at, **options)
-            self.outcomes += outcomes_of(path.read_bytes(), str(path), self.config)
+            self.outcomes += DbtResults(str(path), self.config).outcomes(path.read_bytes())
         return self
 
     def runs(self, outcomes=None):

@@ -27,7 +27,9 @@ class Promptness:
             outputs = self._notifier.handle(message, budget)
             undisturbed = is_alone() and history.scheduler.clock() - began < CLAIM
         if undisturbed and routes is history.world.routes and type(message) in (Transitions, Wake):
-            self._check(message, began, failing | self._failing())
+            # A clock that is behind, with nothing to show it, keeps a silence for longer.
+            shown = min(began, history.scheduler.machine_clock())
+            self._check(message, shown, failing | self._failing())
         return outputs
 
     @contextmanager

@@ -122,11 +122,6 @@ class DbtResults:
         return replace(outcome, actions=tuple(map(trimmed, outcome.actions)))
 
 
-def outcomes_of(content: bytes, where: str, config: Config) -> tuple[RunOutcome, ...]:
-    """The outcomes in the run_results.json at `where`; raises BadInput for another kind of file."""
-    return DbtResults(where, config).outcomes(content)
-
-
 def manifest_revisions(config: Config) -> dict[str, str]:
     """The revision of each dbt manifest in the config that can be reached."""
     revisions = {}

@@ -7,7 +7,6 @@ from datetime import datetime
 from google.cloud.bigquery import Client
 
 from tablewatch.budget import Budget
-from tablewatch.clients.clock import bigquery_time
 from tablewatch.config import Config
 from tablewatch.messages.findings import Finding
 from tablewatch.state import Head, Owner, Store
@@ -21,6 +20,7 @@ from tablewatch_detector.checks.registry import run_queries, update_baselines
 from tablewatch_detector.checks.watched import WatchedTable
 from tablewatch_detector.lineage import Files
 from tablewatch_detector.observations import Observations, WarehouseReader
+from tablewatch_detector.scan.clock import ClockCheck
 from tablewatch_detector.scan.commit import ScanContext, commit
 from tablewatch_detector.scan.explaining import Explanation
 from tablewatch_detector.scan.inputs import ScanInputs
@@ -28,7 +28,6 @@ from tablewatch_detector.scan.judge import Judgement, judge_tables
 from tablewatch_detector.state.detector import AccessProblem, DetectorHead, DetectorState
 from tablewatch_detector.state.spending import SPENDING_SCHEMA, stored_byte_budget
 from tablewatch_detector.unexpected import unexpected
-from tablewatch_detector.warehouse.clock import refuse_a_slow_clock
 from tablewatch_detector.warehouse.lineage.reader import LineageReader
 
 READING_SHARE = 0.5
@@ -60,7 +59,7 @@ class Scanner:
         owner: Owner[DetectorHead] | None = None,
     ) -> None:
         self._store, self.warehouse, self._client, self._owner = store, warehouse, client, owner
-        self._preview = owner is None
+        self._preview, self.clock_check = owner is None, ClockCheck(client)
         self._spending = Owner(owner.store, SPENDING_SCHEMA) if owner else None
         self.files, self._lineage_reader = Files(), LineageReader()
 
@@ -88,10 +87,8 @@ class Scanner:
         if seen is None:
             share = READING_SHARE if read_rows else 1
             seen = self.warehouse.observe(rulebook, inputs.state, now, budget.share(share))
-            if client and any(
-                t.reading and is_future(t.reading.at, now) for t in seen.tables.values()
-            ):
-                refuse_a_slow_clock(now, bigquery_time(client, budget.share(0.1)))
+        if any(t.reading and is_future(t.reading.at, now) for t in seen.tables.values()):
+            self.clock_check.confirm(config, now, budget.share(0.1))
         context = ScanContext(inputs, seen, inputs.state, inputs.lineage, access_problems)
 
         # 3. Judge each table.

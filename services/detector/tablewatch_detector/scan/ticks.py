@@ -5,10 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from google.cloud.bigquery import Client
-
 from tablewatch.budget import Budget
-from tablewatch.clients.clock import bigquery_time
 from tablewatch.config import Config
 from tablewatch.errors import Unavailable
 from tablewatch.messages.events import Findings, Scan, Tick, in_parts
@@ -29,7 +26,6 @@ from tablewatch_detector.state.detector import (
 )
 from tablewatch_detector.state.lineage_files import FILES, read_lineage_files, rulebook_with
 from tablewatch_detector.state.tables import SCHEMA
-from tablewatch_detector.warehouse.clock import refuse_a_slow_clock
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +44,8 @@ class TickHandler:
         scanner: Scanner,
         clock: Clock,
         sleep: Callable[[float], None],
-        client: Callable[[Config], Client] | None,
     ) -> None:
-        self._client, self._rewinder = client, Rewinder(owner, SCHEMA, _latest_time)
+        self._rewinder = Rewinder(owner, SCHEMA, _latest_time)
         self._owner, self._scanner, self._clock = owner, scanner, clock
         self._slices = SliceStore(owner.store, sleep)
         self.warnings: list[str] = []
@@ -64,13 +59,11 @@ class TickHandler:
         # Dated before the state is read, so that it is older than any event that it has missed.
         now = self._clock()
         if is_future(_latest_time(head.memo), now):
-            if self._client:
-                if not (right := bigquery_time(self._client(config), budget)):
-                    raise Unavailable(
-                        "the last scan is dated in the future, "
-                        "and BigQuery could not be asked for the time"
-                    )
-                refuse_a_slow_clock(now, right)
+            if not self._scanner.clock_check.confirm(config, now, budget):
+                raise Unavailable(
+                    "the last scan is dated in the future, "
+                    "and BigQuery could not be asked for the time"
+                )
             self._rewinder.rewind(now, budget)
             head = self._owner.head(budget)
         scan = Scan.begin(now, int(config.scan_every.total_seconds()))
