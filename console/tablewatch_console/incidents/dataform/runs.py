@@ -17,6 +17,7 @@ from tenacity import (
     retry_if_exception,
     retry_if_not_result,
     stop_after_attempt,
+    stop_after_delay,
     wait_exponential,
 )
 
@@ -82,7 +83,7 @@ class InvocationRequest:
 
     @property
     def code(self) -> str:
-        """What is compiled, in words."""
+        """The workspace, release config or git ref that is compiled."""
         return self.workspace or self.release_config or self.git_commitish or "main"
 
 
@@ -102,14 +103,14 @@ class InvocationResult:
 
 
 class DataformRunner(Dataform):
-    """Dataform under this shell's credentials, saying what it does as it goes."""
+    """Runs Dataform with the user's own credentials, and prints its progress."""
 
     def __init__(self, sleep: Callable[[float], None] = time.sleep) -> None:
-        self._sleep = sleep
+        self._sleep, self._progress = sleep, ""
 
-    def compile(self, order: InvocationRequest) -> str:
+    def compile(self, request: InvocationRequest) -> str:
         """The name of a new compilation result. A dropped git connection is tried again."""
-        say(f"Compiling {order.code} of {order.parent}.")
+        say(f"Compiling {request.code} of {request.parent}.")
         retrying = Retrying(
             retry=retry_if_exception(_is_transient),
             wait=wait_exponential(multiplier=_FIRST_PAUSE, max=_LONGEST_PAUSE),
@@ -121,129 +122,143 @@ class DataformRunner(Dataform):
         try:
             result = retrying(
                 lambda: self._client.create_compilation_result(
-                    {"parent": order.parent, "compilation_result": self._source(order)},
+                    {
+                        "parent": request.parent,
+                        "compilation_result": self._what_to_compile(request),
+                    },
                     retry=None,
                     timeout=_COMPILE_SECONDS,
                 )
             )
         except api.BadRequest as error:
-            said = explain(error)
-            if _is_permanent(said):
-                raise BadInput(f"Dataform cannot compile {order.code}: {said}") from error
-            raise Unavailable(f"could not compile in {RETRIES + 1} tries: {said}") from error
+            message = explain(error)
+            if _is_permanent(message):
+                raise BadInput(f"Dataform cannot compile {request.code}: {message}") from error
+            raise Unavailable(f"could not compile in {RETRIES + 1} tries: {message}") from error
         except CLOUD_ERRORS as error:
-            raise _refusal(f"cannot compile {order.parent}", error) from error
+            raise _api_error(f"cannot compile {request.parent}", error) from error
         if result.compilation_errors:
             lines = (
                 f"{each.path or '(project)'}: {each.message}" for each in result.compilation_errors
             )
-            said = "\n".join(cut(one_line(line), 1000) for line in lines)
-            raise DoesNotCompile(f"{order.code} does not compile, so nothing was run\n{said}")
+            message = "\n".join(cut(one_line(line), 1000) for line in lines)
+            raise DoesNotCompile(f"{request.code} does not compile, so nothing was run\n{message}")
         return result.name
 
-    def invoke(self, order: InvocationRequest, compilation: str) -> str:
-        """The name of the one invocation that this starts. It is never asked for twice."""
+    def invoke(self, request: InvocationRequest, compilation: str) -> str:
+        """Start an invocation and return its name. The request is never repeated."""
         settings = v1.InvocationConfig(
-            included_targets=self._targets(order, compilation),
-            included_tags=order.tags,
-            transitive_dependencies_included=order.dependencies,
-            transitive_dependents_included=order.dependents,
-            fully_refresh_incremental_tables_enabled=order.full_refresh,
-            service_account=order.service_account,
+            included_targets=self._targets(request, compilation),
+            included_tags=request.tags,
+            transitive_dependencies_included=request.dependencies,
+            transitive_dependents_included=request.dependents,
+            fully_refresh_incremental_tables_enabled=request.full_refresh,
+            service_account=request.service_account,
         )
-        asked = v1.WorkflowInvocation(compilation_result=compilation, invocation_config=settings)
+        invocation = v1.WorkflowInvocation(
+            compilation_result=compilation, invocation_config=settings
+        )
         try:
             name = self._client.create_workflow_invocation(
-                {"parent": order.parent, "workflow_invocation": asked},
+                {"parent": request.parent, "workflow_invocation": invocation},
                 retry=None,
                 timeout=_CALL_SECONDS,
             ).name
         except CLOUD_ERRORS as error:
             if isinstance(error, api.ClientError) and error.code not in (408, 499):
-                raise _refusal("Dataform did not start it", error) from error
+                raise _api_error("Dataform did not start it", error) from error
             warn(f"no reply to the request ({explain(error)}); looking for the invocation")
-            name = self._find(order, compilation)
+            name = self._find_invocation(request, compilation)
         say(f"Started {name}.")
         return name
 
     def wait(self, invocation: str, timeout: timedelta) -> InvocationResult:
         """Its result; raises Unavailable if it has not been seen to end in time."""
+        polling = Retrying(
+            retry=retry_if_not_result(bool),
+            wait=wait_exponential(multiplier=0.5, max=10),
+            stop=stop_after_delay(timeout),
+            sleep=self._sleep,
+            retry_error_callback=lambda _: None,
+        )
         try:
-            return self._watch(invocation, timeout)
+            result = polling(self._poll, invocation)
         except KeyboardInterrupt:
             warn(f"{invocation} goes on; cancel it in Dataform if it should not")
             raise
+        if result:
+            return result
+        raise Unavailable(
+            f"gave up waiting after {describe_duration(timeout)}; {invocation} may still "
+            "be running, so look at it before starting another"
+        )
 
-    def _watch(self, invocation: str, timeout: timedelta) -> InvocationResult:
-        waited, pause, said = 0.0, 0.5, ""
-        while True:
-            began = time.monotonic()
-            try:
-                state = _state(self.invocation(invocation, Budget()))
-                steps = self.invocation_actions(invocation, Budget())
-            except Unavailable as error:
-                if isinstance(error.__cause__, api.Forbidden | api.NotFound):
-                    raise Unavailable(f"{invocation} was started, but: {error}") from error
-                progress = f"No news: {error}"
-            else:
-                counts = sorted(Counter(_state(step).lower() for step in steps).items())
-                tally = ", ".join(f"{count:,} {word}" for word, count in counts) or "no actions"
-                if state in _ENDED:
-                    failed = [step for step in steps if _state(step) == "FAILED"]
-                    errors = {name_of(s.target): one_line(s.failure_reason) for s in failed}
-                    return InvocationResult(state, tally, errors)
-                progress = f"{state}: {tally}."
-            if progress != said:
-                say(said := progress)
-            if waited >= timeout.total_seconds():
-                raise Unavailable(
-                    f"gave up waiting after {describe_duration(timeout)}; {invocation} may still "
-                    "be running, so look at it before starting another"
-                )
-            waited += time.monotonic() - began + pause
-            self._sleep(pause)
-            pause = min(2 * pause, 10.0)
-
-    def _source(self, order: InvocationRequest) -> v1.CompilationResult:
-        result = v1.CompilationResult()
-        if order.workspace:
-            result.workspace = _within(order.parent, "workspaces", order.workspace)
-        elif order.release_config:
-            result.release_config = _within(order.parent, "releaseConfigs", order.release_config)
+    def _poll(self, invocation: str) -> InvocationResult | None:
+        """The result if it has ended. Until then, print its progress whenever that changes."""
+        try:
+            state = _state(self.invocation(invocation, Budget()))
+            steps = self.invocation_actions(invocation, Budget())
+        except Unavailable as error:
+            if isinstance(error.__cause__, api.Forbidden | api.NotFound):
+                raise Unavailable(f"{invocation} was started, but: {error}") from error
+            progress = f"No news: {error}"
         else:
-            result.git_commitish = order.code
-        if order.release_config and order.variables:
-            # Spelled out, since the API does not say that our variables keep the release's own
-            # settings, and those decide which tables are written.
+            counts = sorted(Counter(_state(step).lower() for step in steps).items())
+            tally = ", ".join(f"{count:,} {word}" for word, count in counts) or "no actions"
+            if state in _ENDED:
+                failed = [step for step in steps if _state(step) == "FAILED"]
+                errors = {name_of(s.target): one_line(s.failure_reason) for s in failed}
+                return InvocationResult(state, tally, errors)
+            progress = f"{state}: {tally}."
+        if progress != self._progress:
+            say(progress)
+        self._progress = progress
+        return None
+
+    def _what_to_compile(self, request: InvocationRequest) -> v1.CompilationResult:
+        result = v1.CompilationResult()
+        if request.workspace:
+            result.workspace = _resource_name(request.parent, "workspaces", request.workspace)
+        elif request.release_config:
+            result.release_config = _resource_name(
+                request.parent, "releaseConfigs", request.release_config
+            )
+        else:
+            result.git_commitish = request.code
+        if request.release_config and request.variables:
+            # Copy the release's settings, which decide the tables that are written: the API
+            # does not promise to keep them when we pass variables.
             release = self._client.get_release_config(
                 {"name": result.release_config}, timeout=_CALL_SECONDS
             )
             result.git_commitish = release.git_commitish
             result.code_compilation_config = release.code_compilation_config
-        if order.variables:
+        if request.variables:
             settings = v1.CodeCompilationConfig(result.code_compilation_config)
-            settings.vars = {**settings.vars, **order.variables}
+            settings.vars = {**settings.vars, **request.variables}
             result.code_compilation_config = settings
         return result
 
-    def _targets(self, order: InvocationRequest, compilation: str) -> list[v1.Target]:
+    def _targets(self, request: InvocationRequest, compilation: str) -> list[v1.Target]:
         """The targets as compiled. A mistyped one, or tag, is refused before anything runs."""
-        if not order.targets and not order.tags:
+        if not request.targets and not request.tags:
             return []
         actions = self.compiled_actions(compilation, Budget())
-        check_tags(order.tags, actions)
-        return starting_points(order.targets, actions, order.dependents and not order.dependencies)
+        check_tags(request.tags, actions)
+        return starting_points(
+            request.targets, actions, request.dependents and not request.dependencies
+        )
 
-    def _find(self, order: InvocationRequest, compilation: str) -> str:
+    def _find_invocation(self, request: InvocationRequest, compilation: str) -> str:
         """Find our invocation after a lost reply, by the compilation that only we have used."""
         # By its id alone: a reply may name the project by its number.
         own = "/" + compilation.rpartition("/")[2]
-        request = {"parent": order.parent, "order_by": "name desc"}
+        listing = {"parent": request.parent, "order_by": "name desc"}
 
         def search() -> str | None:
             budget = Budget(_CALL_SECONDS)
             with suppress(Unavailable, *CLOUD_ERRORS):
-                for each in self._client.list_workflow_invocations(request, timeout=_CALL_SECONDS):
+                for each in self._client.list_workflow_invocations(listing, timeout=_CALL_SECONDS):
                     if each.compilation_result.endswith(own):
                         return str(each.name)
                     budget.timeout(1)  # Raises when time is up, before another page is asked for.
@@ -281,21 +296,21 @@ def _announce_retry(state: RetryCallState) -> None:
         warn(f"{explain(error).rstrip('.')}; {retry}")
 
 
-def _is_permanent(said: str) -> bool:
-    words = _NAMES.sub("", said)  # A branch may be called `fix-connection`.
+def _is_permanent(message: str) -> bool:
+    words = _NAMES.sub("", message)  # A branch may be called `fix-connection`.
     return bool(_TOO_BIG.search(words) or (_PERMANENT.search(words) and not _DROPPED.search(words)))
 
 
-def _refusal(what: str, error: BaseException) -> TablewatchError:
-    said = explain(error)
+def _api_error(what: str, error: BaseException) -> TablewatchError:
+    message = explain(error)
     if kind_of(error) is ErrorKind.DENIED:
-        role = "iam.serviceAccountUser" if "actAs" in said else "dataform.editor"
-        said = f"{said.rstrip('.')}; you need roles/{role}"
+        role = "iam.serviceAccountUser" if "actAs" in message else "dataform.editor"
+        message = f"{message.rstrip('.')}; you need roles/{role}"
     kind = BadInput if isinstance(error, api.NotFound | api.BadRequest) else Unavailable
-    return kind(f"{what}: {said}")
+    return kind(f"{what}: {message}")
 
 
-def _within(parent: str, collection: str, name: str) -> str:
+def _resource_name(parent: str, collection: str, name: str) -> str:
     return name if "/" in name else f"{parent}/{collection}/{name}"
 
 

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -154,10 +155,15 @@ def test_an_invocation_whose_reply_is_lost_is_found_and_not_started_again(datafo
     assert len(dataform.posted("workflowInvocations")) == 2
 
 
-def test_waiting_shows_progress_once_for_each_change_and_gives_up_in_time(dataform, capsys):
+def test_waiting_shows_progress_once_for_each_change_and_gives_up_in_time(
+    dataform, capsys, monkeypatch
+):
+    pauses = []
+    monkeypatch.setattr("tenacity.time", SimpleNamespace(monotonic=lambda: sum(pauses)))
     name = f"{PARENT}/workflowInvocations/slow"
     actions = [{"target": target(ORDERS), "state": "RUNNING"}, {"target": target(REVENUE)}]
     dataform.put(name, actions, state="RUNNING")
     with pytest.raises(Unavailable, match="may still be running"):
-        DataformRunner(lambda _: None).wait(name, timedelta(seconds=30))
+        DataformRunner(pauses.append).wait(name, timedelta(seconds=30))
+    assert pauses == [0.5, 1, 2, 4, 8, 10, 10]
     assert capsys.readouterr().err == "RUNNING: 1 pending, 1 running.\n"
