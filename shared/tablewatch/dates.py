@@ -1,16 +1,19 @@
 """Parses the dates and times that people type and that spreadsheets export.
 
-dateutil guesses the order of `01/02/2026`, fills in missing fields and reads `UTC+1` as an hour
-behind UTC. So it is given only dates with a month's name, and callers decide what is ambiguous.
+dateutil guesses the order of `01/02/2026`, fills in missing fields, reads `UTC+1` as an hour behind
+UTC and refuses `24:00`. So it is given only dates with a month's name. For an ambiguous text these
+functions return every possibility, and the caller chooses one or refuses.
 """
 
-import calendar
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil import parser
+from dateutil.relativedelta import relativedelta
 
 Order = Literal["ymd", "dmy", "mdy", "month name"]
 
@@ -87,6 +90,24 @@ def possible_dates(text: str) -> dict[Order, date]:
     return {"month name": day.date()}
 
 
+def possible_moments(naive: datetime, named: str, zone: tzinfo) -> list[datetime]:
+    """The moments that a time could be in the `named` zone or, if that is empty, in `zone`.
+
+    There are two where a clock change repeats or skips the time, and none if the name is unclear.
+    An abbreviation such as CST has several meanings, so only those of `zone` are understood.
+    """
+    if fixed := fixed_zone(named):
+        return [naive.replace(tzinfo=fixed)]
+    if "/" in named:
+        with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+            zone = ZoneInfo(named)
+    by_offset: dict[timedelta | None, datetime] = {}
+    for moment in (naive.replace(tzinfo=zone, fold=fold) for fold in (0, 1)):
+        if named.lower() in ("", str(zone).lower(), str(moment.tzname()).lower()):
+            by_offset.setdefault(moment.utcoffset(), moment)
+    return list(by_offset.values())
+
+
 def fixed_zone(text: str) -> tzinfo | None:
     """The zone for `Z`, `UTC`, `+01:00` or `GMT-5`; None for anything else."""
     if text.upper().strip("()") in ("Z", "UTC", "GMT"):
@@ -100,7 +121,7 @@ def fixed_zone(text: str) -> tzinfo | None:
 def _date(year: int, month: int, day: int) -> date:
     if not year or not 1 <= month <= 12:
         raise ValueError("is not a day of the calendar; check its year and month")
-    nearest = date(year, month, min(max(day, 1), calendar.monthrange(year, month)[1]))
+    nearest = date(year, month, 1) + relativedelta(day=day)
     if nearest.day != day:
         raise ValueError(f"is not a day of the calendar; did you mean {nearest}?")
     return nearest

@@ -1,8 +1,9 @@
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
-from tablewatch.dates import fixed_zone, possible_dates, split_timestamp
+from tablewatch.dates import fixed_zone, possible_dates, possible_moments, split_timestamp
 
 DAY = date(2026, 3, 14)
 
@@ -34,3 +35,13 @@ def test_a_time_of_day_is_counted_from_midnight(text, hours):
 
 def test_utc_plus_one_is_ahead_of_utc():
     assert fixed_zone("UTC+1").utcoffset(None) == timedelta(hours=1)
+
+
+@pytest.mark.parametrize(
+    ("named", "offsets"),
+    [("", [2, 1]), ("cet", [1]), ("UTC-3", [-3]), ("Asia/Tokyo", [9]), ("CST", []), ("A/B", [])],
+)
+def test_a_repeated_hour_has_two_moments_unless_its_zone_is_named(named, offsets):
+    naive = datetime.fromisoformat("2026-10-25 02:30")
+    moments = possible_moments(naive, named, ZoneInfo("Europe/Berlin"))
+    assert [each.utcoffset() / timedelta(hours=1) for each in moments] == offsets

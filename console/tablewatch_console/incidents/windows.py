@@ -4,13 +4,15 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
-from tablewatch.dates import fixed_zone, possible_dates, split_timestamp
+from dateutil import tz
+
+from tablewatch.dates import possible_dates, possible_moments, split_timestamp
 from tablewatch.errors import BadInput
 from tablewatch.messages.commands import Window
 from tablewatch.text import cut
 from tablewatch.times import describe_time, describe_window, parse_duration
 
-_FORMS = "write it like 2026-03-01, '2026-03-01 06:00', yesterday or '3h ago'"
+_HINT = "write it like 2026-03-01, '2026-03-01 06:00', yesterday or '3h ago'"
 _DAYS_BACK = {"": 0, "today": 0, "yesterday": 1, "tomorrow": -1}
 _DAY = timedelta(days=1)
 
@@ -38,13 +40,13 @@ def read_moment(
     zone: tzinfo,
     now: datetime,
     whole_day: bool = False,
-    forms: str = _FORMS,
+    hint: str = _HINT,
 ) -> datetime:
     """A moment in the zone. A bare date is its first moment or, with `whole_day`, its end."""
     try:
-        return _moment(" ".join(text.lower().split()), zone, now, whole_day).astimezone(zone)
+        return _moment(" ".join(text.lower().split()), zone, now, whole_day, hint).astimezone(zone)
     except ValueError as error:
-        raise BadInput(f"{option} {cut(text, 100)!r} {str(error).replace(_FORMS, forms)}") from None
+        raise BadInput(f"{option} {cut(text, 100)!r} {error}") from None
 
 
 def days_of(window: Window, zone: tzinfo) -> tuple[date, date]:
@@ -54,7 +56,7 @@ def days_of(window: Window, zone: tzinfo) -> tuple[date, date]:
 
 
 def in_words(window: Window, zone: tzinfo) -> str:
-    """The window, leaving no doubt about its last day or its zone."""
+    """The window as text. For whole days, it names the zone and says which are included."""
     start, end = window.start.astimezone(zone), window.end.astimezone(zone)
     text = describe_window(start, end)
     if start.time() != time() or end.time() != time():
@@ -63,72 +65,62 @@ def in_words(window: Window, zone: tzinfo) -> str:
     return f"{text} ({'the whole day' if first == last else 'both days included'}, {zone})"
 
 
-def _moment(text: str, zone: tzinfo, now: datetime, whole_day: bool) -> datetime:
+def _moment(text: str, zone: tzinfo, now: datetime, whole_day: bool, hint: str) -> datetime:
     if text == "now":
         return now
     if text.endswith(" ago"):
         with suppress(ValueError):
             return now - parse_duration(text.removesuffix(" ago"))
     if not text:
-        raise ValueError(f"is empty; {_FORMS}")
+        raise ValueError(f"is empty; {hint}")
     parts = split_timestamp(text)
-    day = _day(parts.day, now.astimezone(zone).date())
+    day = _day(parts.day, now.astimezone(zone).date(), hint)
     if parts.weekday not in ("", f"{day:%a}".lower()):
         raise ValueError(f"names the wrong weekday: {day} is a {day:%A}")
     if parts.since_midnight is None:
         # By way of UTC, for the zones whose clocks skip midnight.
         return datetime.combine(day + whole_day * _DAY, time(), zone).astimezone(UTC)
-    if fixed := fixed_zone(parts.zone):
-        return parts.on(day).replace(tzinfo=fixed)
-    return _in_zone(parts.on(day), zone, parts.zone or None)
+    return _one_moment(parts.on(day), parts.zone, zone)
 
 
-def _in_zone(naive: datetime, zone: tzinfo, named: str | None) -> datetime:
-    """`named` may be the zone's own name or abbreviation, as alerts and timelines print it."""
-    early, late = (naive.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
-    real = early.astimezone(UTC).astimezone(zone)
-    if real.replace(tzinfo=None) != naive:
+def _one_moment(naive: datetime, named: str, zone: tzinfo) -> datetime:
+    """Refuse an unclear zone, and a time that a clock change skips or repeats."""
+    if not (moments := possible_moments(naive, named, zone)):
         raise ValueError(
-            f"does not exist in {zone}, where the clocks went forward; "
-            f"did you mean '{real:%Y-%m-%d %H:%M}'?"
-        )
-    fitting = [
-        each
-        for each in (early, late)
-        if named in (None, str(zone).lower(), str(each.tzname()).lower())
-    ]
-    if not fitting:
-        raise ValueError(
-            f"is not in the config's zone, {zone} ({early:%Z} on that day); "
+            f"is not in the config's zone, {zone} ({naive.replace(tzinfo=zone):%Z} on that day); "
             "give another zone as an offset, such as -05:00"
         )
-    if fitting[0].utcoffset() == fitting[-1].utcoffset():
-        return fitting[0]
-    one, other = (each.isoformat(" ", "minutes") for each in (early, late))
-    raise ValueError(f"is ambiguous: it came twice in {zone}; write {one!r} or {other!r}")
+    if not tz.datetime_exists(moments[0]):
+        raise ValueError(
+            f"does not exist in {zone}, where the clocks went forward; "
+            f"did you mean '{tz.resolve_imaginary(moments[0]):%Y-%m-%d %H:%M}'?"
+        )
+    if len(moments) > 1:
+        one, other = (each.isoformat(" ", "minutes") for each in moments)
+        raise ValueError(f"is ambiguous: it came twice in {zone}; write {one!r} or {other!r}")
+    return moments[0]
 
 
-def _day(text: str, today: date) -> date:
+def _day(text: str, today: date, hint: str) -> date:
     if text in _DAYS_BACK:
         return today - _DAYS_BACK[text] * _DAY
     if re.fullmatch(r"\d\d?[-/.]\d\d?(?:[-/.]\d\d)?", text):
-        raise ValueError(f"is ambiguous without a four-digit year; {_FORMS}")
+        raise ValueError(f"is ambiguous without a four-digit year; {hint}")
     days = list(dict.fromkeys(possible_dates(text).values()))
     if not days or str(days[0].year) not in text:
-        raise ValueError(f"is not a date or time; {_FORMS}")
+        raise ValueError(f"is not a date or time; {hint}")
     if len(days) > 1:
         raise ValueError(f"is ambiguous; write {days[0]} or {days[1]}")
     if not 1900 <= days[0].year < 2200:
-        raise ValueError(f"does not exist: check its year and month, and {_FORMS}")
+        raise ValueError(f"does not exist: check its year and month, and {hint}")
     return days[0]
 
 
 def read_next_update(text: str, zone: tzinfo, now: datetime) -> datetime:
     """The time of --next-update, given as a duration or as a time."""
-
     try:
         return now + parse_duration(text.strip().removeprefix("in "))
     except ValueError as error:
         if text.strip().isdigit():
             raise BadInput(f"--next-update {error}") from None
-    return read_moment(text, "--next-update", zone, now, forms="write it like 30m, 2h or 16:00")
+    return read_moment(text, "--next-update", zone, now, hint="write it like 30m, 2h or 16:00")

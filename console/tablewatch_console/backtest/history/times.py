@@ -6,9 +6,8 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from functools import cached_property
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from tablewatch.dates import Order, fixed_zone, possible_dates, split_timestamp
+from tablewatch.dates import Order, possible_dates, possible_moments, split_timestamp
 from tablewatch_console.backtest.history.counts import scientific
 
 _FIX = "write it like 2026-03-01 06:20:00"
@@ -37,17 +36,10 @@ class TimeReader:
 
     def _from_text(self, text: str) -> datetime:
         parts = split_timestamp(text.lstrip("'"))
-        moment, zone = parts.on(_check_year(self._date(parts.day))), parts.zone
-        if (fixed := fixed_zone(zone)) or not zone:
-            return moment.replace(tzinfo=fixed)
-        # An abbreviation such as CST or IST has several meanings, unless it is the given zone's.
-        for fold in (0, 1):
-            if (local := moment.replace(tzinfo=self._zone, fold=fold)).tzname() == zone.upper():
-                return local
-        if "/" in zone:
-            with suppress(ZoneInfoNotFoundError, ValueError, OSError):
-                return moment.replace(tzinfo=ZoneInfo(zone))
-        raise ValueError(f"has the unclear zone {zone!r}; write an offset such as +01:00")
+        naive = parts.on(_check_year(self._date(parts.day)))
+        if moments := possible_moments(naive, parts.zone, self._zone):
+            return moments[0]
+        raise ValueError(f"has the unclear zone {parts.zone!r}; write an offset such as +01:00")
 
     def _date(self, text: str) -> date:
         if not (dates := possible_dates(text)):
