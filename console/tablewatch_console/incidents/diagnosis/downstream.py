@@ -105,8 +105,13 @@ class Downstream:
         return one_line(f"Downstream: {'; '.join(parts)}.")
 
     def _with_tier(self, node: Dependent) -> Dependent:
-        """Fill in the config's tier and owner for a table that no scan has seen yet."""
-        if node.table in self._radius.profiles or not (seen := self._listed.get(node.table)):
+        """The config's tier and owners, for the root, a table with a problem or an unscanned one.
+
+        Lineage rates a deleted or dormant table `info`, so that it raises no alert upstream.
+        """
+        profile = self._radius.profiles.get(node.table)
+        seen = profile or self._listed.get(node.table)
+        if not seen or (profile and node.depth and not self._problems[node.table]):
             return node
         name = TableName(*split_name(node.table))
         settings = self._radius.rulebook.policy(name, seen.labels).settings

@@ -45,6 +45,20 @@ def test_a_wide_blast_radius_is_cut_but_keeps_what_is_critical(rig, broken):
     assert tree[-2:] == [f"    └── {BOARD}  (critical)", "… and 20 more"]
 
 
+@pytest.mark.parametrize("command", ["triage", "impact"])
+def test_a_deleted_table_is_shown_with_its_own_tier(rig, command):
+    rig.write(RAW)
+    rig.write(BOARD, labels={"tablewatch_tier": "critical"})
+    feeds(rig, RAW, BOARD)
+    rig.cli("run", "--once")
+    rig.warehouse.execute(f"DROP TABLE `{BOARD}`", project="acme")
+    for _ in range(3):
+        rig.clock.advance("1h")
+        rig.cli("run", "--once")
+    for root in (BOARD, RAW):
+        assert f"{BOARD}  freshness GONE  (critical)" in rig.cli(command, root).stdout
+
+
 def test_it_needs_no_scan_and_stores_nothing(rig, broken):
     assert [row["first_wrong"] for row in rig.rows("triage", "orders")].index(True) == 1
     assert list(rig.directory.iterdir()) == [rig.config]
