@@ -10,7 +10,9 @@ from typing import Self
 from tablewatch_statuslog.api import IncidentRecord
 
 DAYS = 90
-WINDOWS = (7, 30, DAYS)
+DEFAULT_DAYS = 30
+WINDOWS = (7, DEFAULT_DAYS, DAYS)
+"""The periods that a reader can choose, in days. route.js repeats them."""
 
 Span = tuple[int, int]
 
@@ -84,6 +86,10 @@ class Calendar:
     def now(self) -> int:
         """When the last day ends."""
         return self.edges[-1]
+
+    def start_of_last(self, days: int) -> int:
+        """When the period of the last so many days begins."""
+        return self.edges[DAYS - days]
 
     def day_of(self, moment: int) -> int:
         """The index of a moment's day; -1 before the first."""

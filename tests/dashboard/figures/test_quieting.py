@@ -58,6 +58,7 @@ def test_a_schedule_keeps_its_cron_and_gets_more_grace(tmp_path):
     ("finding", "words", "rule"),
     [
         ({"cause": "acme.raw.orders"}, "Start with acme.raw.orders", None),
+        ({"check": "reported:1"}, "People reported", None),
         ({"check": "schema"}, "stops watching", {"schema": False}),  # As YAML reads `off`.
         ({"check": "unique_key"}, "daily digest.", {"tier": "info"}),
         ({"check": "unique_key", "labels": {"tablewatch_tier": "critical"}}, "its label", None),

@@ -6,17 +6,14 @@ from datetime import timedelta
 from tablewatch.messages.findings import Incident
 from tablewatch.names import NameKind, split_name
 from tablewatch_dashboard.figures.holds import Holds
-from tablewatch_dashboard.figures.rule_suggestions import suggest_rule
 from tablewatch_dashboard.figures.subjects import shown_status, subjects_of
 from tablewatch_dashboard.figures.time_breakdown import time_breakdown, unknown_checks
+from tablewatch_dashboard.rule_suggestions import rule_for_period
 from tablewatch_dashboard.shapes import LastScan, OpenIncident, Overview
 from tablewatch_dashboard.spans import DAYS, WINDOWS, gaps, maybe_seconds, seconds, span_of
 from tablewatch_dashboard.state.snapshot import Snapshot
 from tablewatch_notifier.api import ScanRow
 from tablewatch_statuslog.api import IncidentRecord
-
-NOISY = 2
-"""The fewest incidents in a period that make a table noisy."""
 
 _TABLE_FIELDS = (
     *("name", "dataset", "isTable", "status", "tier", "owner", "lastWrite"),
@@ -149,11 +146,8 @@ def _incident_row(snapshot: Snapshot, table: int, incident: IncidentRecord) -> t
 def _suggestions(snapshot: Snapshot) -> Iterator[tuple[object, ...]]:
     """A rule for each period in which a table was noisy, if it differs from a shorter period's."""
     for index, name in enumerate(subjects_of(snapshot).names):
-        incidents, last = snapshot.incidents.get(name, ()), None
-        for days in WINDOWS if len(incidents) >= NOISY else ():
-            start = snapshot.calendar.edges[DAYS - days]
-            own = [each for each in incidents if seconds(each.opened.happened_at) >= start]
-            if len(own) >= NOISY:
-                if (suggestion := suggest_rule(snapshot, name, own, start)) != last:
-                    yield index, days, " ".join(suggestion.remarks), suggestion.rule_line()
-                last = suggestion
+        last = None
+        for days in WINDOWS if name in snapshot.incidents else ():
+            if (suggestion := rule_for_period(snapshot, name, days)) and suggestion != last:
+                yield index, days, " ".join(suggestion.remarks), suggestion.rule_line()
+            last = suggestion

@@ -1,11 +1,13 @@
+import json
+import re
 from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
 import yaml
 
-from tablewatch_console.incidents.suggestions.figures import Total
-from tablewatch_console.incidents.suggestions.rules import for_wrong_total
+from tablewatch_console.incidents.suggestions.checks import for_wrong_total
+from tablewatch_console.incidents.suggestions.metrics import TotalMetric
 from tests.console.incidents.rig import BOARD, RAW, REVENUE
 
 
@@ -67,9 +69,36 @@ def test_a_stale_table_gets_a_limit_from_its_own_writes(shop, rig):
     text, config = suggested(shop, "orders")
     (rule,) = config["rules"]
     assert (rule["match"], rule["tier"]) == (RAW, "critical")
-    # A fifth over the longest gap, which is four hours and the real time that a run took.
-    assert 288 <= int(rule["freshness"].removesuffix("min")) < 300
+    assert rule["freshness"] == "5h"  # A fifth over the longest gap, rounded up.
     assert "add the entry to that list" in text
+
+
+def test_a_shorter_limit_keeps_the_rest_of_the_tables_freshness(shop, rig):
+    rule = "{match: acme, freshness: {within: 2d, critical_after: 1d}}"
+    rig.config.write_text(f"watch: acme\nrules: [{rule}]\n")
+    for wait in ("4h", "4h", "4h", "4h", "50h"):
+        rig.write(RAW)
+        rig.cli("run", "--once")
+        rig.clock.advance(wait)
+    rig.cli("run", "--once")
+    (rule,) = suggested(shop, "orders")[1]["rules"]
+    assert rule["freshness"] == {"within": "5h", "critical_after": "1d"}
+
+
+def test_a_noisy_table_gets_the_same_rule_as_on_the_dashboard(shop, rig):
+    rig.config.write_text("watch: acme\nrules: [{match: acme, freshness: 6h}]\n")
+    for _ in range(3):
+        rig.write(RAW)
+        rig.cli("run", "--once")
+        rig.clock.advance("450m")
+        rig.cli("run", "--once")
+    page = rig.cli("report", "--output", "-").stdout
+    (line,) = re.findall(r'"- \{match: .*?\}"', page)
+    text, config = suggested(shop, "orders")
+    assert (
+        config["rules"] == yaml.safe_load(json.loads(line)) == [{"match": RAW, "freshness": "8h"}]
+    )
+    assert "If they were real faults" in text
 
 
 def test_a_total_without_dates_gets_a_query_that_fails_until_it_is_repaired(shop, rig, reported):
@@ -97,7 +126,7 @@ def test_a_total_without_dates_gets_a_query_that_fails_until_it_is_repaired(shop
 )
 def test_an_expected_figure_is_read_rightly_or_asked_for_again(expected, figure):
     case = SimpleNamespace(id="1", table=BOARD)
-    remark = for_wrong_total(case, expected, Total("COUNT(*)", "SELECT 1", 1)).remarks[0]
+    remark = for_wrong_total(case, expected, TotalMetric("COUNT(*)", "SELECT 1", 1)).remarks[0]
     assert (f"COUNT(*) of {figure};" if figure else "Give --expected") in remark
 
 

@@ -109,8 +109,9 @@ def show_(
 def rule(typed: str, location: str | None, **hints: str | None) -> None:
     """Print the config that would have caught an incident sooner.
 
-    For a reported wrong number it reads the table's daily figures from four weeks before the
-    window, and those of up to three inputs, each within `checks_max_bytes`.
+    A noisy table gets the dashboard's rule for fewer alerts instead. For a reported wrong number
+    it reads the table's daily figures from four weeks before the window, and those of up to three
+    inputs, each within `checks_max_bytes`.
     """
     from tablewatch_console.incidents.session import Session
     from tablewatch_console.incidents.suggestions.gathering import suggested_rule

@@ -147,8 +147,8 @@ def close(
 
 
 def _ask_for_rule(session: "Session", incident: "IncidentRecord") -> str | None:
+    from tablewatch_console.incidents.suggestions.checks import entry_name
     from tablewatch_console.incidents.suggestions.gathering import suggested_rule
-    from tablewatch_console.incidents.suggestions.rules import entry_name
 
     for index, entry in enumerate(session.config.checks):
         if entry.name == entry_name(incident):

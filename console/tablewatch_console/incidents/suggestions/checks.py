@@ -1,24 +1,19 @@
-"""The config that would have caught an incident sooner. Each function here is pure."""
+"""The entry under `checks` that would have caught a wrong number that a person reported."""
 
 import math
 import re
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
-from itertools import pairwise
-from typing import Any
 
-from tablewatch.config.suggestion import Suggestion, rounded_up
-from tablewatch.messages.findings import Tier
-from tablewatch.times import describe_duration
+from tablewatch.config.suggestion import Suggestion
 from tablewatch_console.incidents.lookup import some
-from tablewatch_console.incidents.suggestions.figures import Figures, Total
+from tablewatch_console.incidents.suggestions.metrics import DailyMetric, TotalMetric
 from tablewatch_detector.api import Days
 from tablewatch_statuslog.api import IncidentRecord
 
 HISTORY = timedelta(days=28)
 _DAYS_READ = 6  # How far back a check reads by default.
 _MIN_DAYS = 3
-_MIN_WRITES = 5
 _MARGIN = 0.2
 _SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "bn": 1e9, "billion": 1e9}
 _NUMERAL = re.compile(rf"-?\d[\w.,%]*(?: ({'|'.join(_SCALES)})\b)?")
@@ -27,12 +22,11 @@ _FIGURE = re.compile(
     r"(?!-?[1-9]\d?\d?\.\d{3}$)(-?(?:\d{1,3}(?:,\d{3})+|\d{1,30})(?:\.\d+)?)"
     rf" ?({'|'.join(_SCALES)})?"
 )
-_GIVE = "Give --expected, as one plain number such as 240000."
-_FREQUENT = timedelta(minutes=15)
+_HINT = "Give --expected, as one plain number such as 240000."
 
 
 def entry_name(incident: IncidentRecord) -> str:
-    """The name of the entry under `checks` that an incident leaves behind."""
+    """The name of the entry under `checks` that is suggested for an incident."""
     return f"incident-{incident.id}"
 
 
@@ -40,8 +34,8 @@ def for_wrong_number(
     incident: IncidentRecord,
     wrong: Days,
     expected: str | None,
-    own: Figures,
-    sources: Sequence[Figures],
+    own: DailyMetric,
+    sources: Sequence[DailyMetric],
     now: datetime,
 ) -> Suggestion:
     """Daily bounds from the days before the window, and a source that agreed on all of them.
@@ -51,7 +45,7 @@ def for_wrong_number(
     suspect = [day for day in _days_in(wrong) if day < now.date()]
     start = min((day for day in own.by_day if day < wrong.first), default=wrong.first)
     healthy = _days_in(Days(start, wrong.first - timedelta(days=1)))
-    checks: dict[str, Any] = {}
+    checks: dict[str, object] = {}
     remarks, caught = [], set[date]()
     if bounds := _bounds(own, healthy, suspect, expected, len(_days_in(wrong))):
         low, high, basis = bounds
@@ -77,10 +71,10 @@ def for_wrong_number(
         return Suggestion(
             [
                 f"{own.table} has fewer than {_MIN_DAYS} days of rows before {wrong.first}, so "
-                f"no history to set bounds by. {_GIVE}"
+                f"no history to set bounds by. {_HINT}"
             ]
         )
-    remarks.append(_outcome_today(suspect, caught))
+    remarks.append(_remark_on_current_data(suspect, caught))
     entry = {"table": incident.table, "name": entry_name(incident), "date_column": own.date_column}
     if now.date() - timedelta(days=1) in own.by_day:
         hour = min(now.hour + 1, 23)
@@ -96,11 +90,11 @@ def for_wrong_number(
     return Suggestion(remarks, {"checks": [entry | checks]})
 
 
-def for_wrong_total(incident: IncidentRecord, expected: str | None, own: Total) -> Suggestion:
+def for_wrong_total(incident: IncidentRecord, expected: str | None, own: TotalMetric) -> Suggestion:
     """Bounds around the expected figure, for a table that keeps no history to go by."""
-    if (right := _figure(expected)) is None:
+    if (right := _number_in(expected)) is None:
         return Suggestion(
-            [f"{incident.table} has no date column, so no history to set bounds by. {_GIVE}"]
+            [f"{incident.table} has no date column, so no history to set bounds by. {_HINT}"]
         )
     low, high = _bounds_around([right], [own.figure])
     query = f"SELECT figure FROM ({own.sql}) WHERE IFNULL(figure, 0) NOT BETWEEN {low} AND {high}"
@@ -113,53 +107,7 @@ def for_wrong_total(incident: IncidentRecord, expected: str | None, own: Total) 
     return Suggestion(remarks, {"checks": [entry]})
 
 
-def for_found(
-    incident: IncidentRecord, writes: Sequence[datetime], scan_every: timedelta
-) -> Suggestion:
-    """A tighter limit, a higher tier or more frequent scans, whichever would have gained time."""
-    row, rule, remarks = incident.opened, dict[str, Any](), []
-    config: dict[str, Any] = {}
-    before = [each for each in writes if each <= row.happened_at]
-    if row.event == "STALE" and len(before) >= _MIN_WRITES:
-        longest = max(later - earlier for earlier, later in pairwise(before))
-        limit = longest * (1 + _MARGIN)
-        limit = rounded_up(limit, timedelta(minutes=60 if limit > timedelta(hours=5) else 1))
-        gained = row.happened_at - before[-1] - limit
-        if gained >= _FREQUENT:
-            rule["freshness"] = limit
-            remarks.append(
-                f"The longest gap in {len(before)} writes was {describe_duration(longest)}; "
-                f"this limit would have passed {describe_duration(gained)} sooner."
-            )
-    if row.tier is not Tier.CRITICAL:
-        rule["tier"] = Tier.CRITICAL.value
-        was = "waited for the daily digest" if row.tier is Tier.INFO else "was announced only once"
-        remarks.append(f"As {row.tier} it {was}; critical is sent at once, and reminded of.")
-    if rule:
-        config["rules"] = [{"match": incident.table, **rule}]
-    late = row.noticed_at - row.happened_at
-    if missed := late > 2 * scan_every:
-        remarks.append(
-            f"It was noticed {describe_duration(late)} late, though a scan is due every "
-            f"{describe_duration(scan_every)}. If scans had stopped, TABLEWATCH_HEARTBEAT_URL "
-            "would have told you."
-        )
-    elif late > _FREQUENT and scan_every > _FREQUENT:
-        config["scan_every"] = "15min"
-        remarks.append(
-            f"It was noticed {describe_duration(late)} late. Change the schedule that starts "
-            "the scans to match."
-        )
-    if row.cause:
-        remarks.append(f"It began upstream: see `tablewatch incident rule {row.cause}` too.")
-    if not config and not missed:
-        remarks.append(
-            f"No config would have been sooner: the {incident.check} check found it at once."
-        )
-    return Suggestion(remarks, config)
-
-
-def _outcome_today(suspect: Sequence[date], caught: set[date]) -> str:
+def _remark_on_current_data(suspect: Sequence[date], caught: set[date]) -> str:
     if not suspect:
         return "This was not tried on the reported day, which is not over. Ask again tomorrow."
     if caught:
@@ -174,7 +122,7 @@ def _days_in(days: Days) -> list[date]:
     return [days.first + timedelta(days=n) for n in range((days.last - days.first).days + 1)]
 
 
-def _differences(own: Figures, source: Figures, days: Sequence[date]) -> set[date]:
+def _differences(own: DailyMetric, source: DailyMetric, days: Sequence[date]) -> set[date]:
     return {
         day
         for day in days
@@ -183,13 +131,17 @@ def _differences(own: Figures, source: Figures, days: Sequence[date]) -> set[dat
 
 
 def _bounds(
-    own: Figures, healthy: Sequence[date], suspect: Sequence[date], expected: str | None, days: int
+    own: DailyMetric,
+    healthy: Sequence[date],
+    suspect: Sequence[date],
+    expected: str | None,
+    days: int,
 ) -> tuple[float, float, str] | None:
     """The bounds of a day's figure, and their basis in words."""
     if len(healthy) >= _MIN_DAYS:
         figures = [own.by_day.get(day, 0) for day in healthy]
         basis = f"the {len(healthy)} days before, from {min(figures):,.10g} to {max(figures):,.10g}"
-    elif (right := _figure(expected)) is not None:
+    elif (right := _number_in(expected)) is not None:
         figures = [right / days]
         basis = f"the expected figure, taken as {figures[0]:,.10g} a day"
     else:
@@ -197,7 +149,7 @@ def _bounds(
     return *_bounds_around(figures, [own.by_day.get(day, 0) for day in suspect]), basis
 
 
-def _figure(text: str | None) -> float | None:
+def _number_in(text: str | None) -> float | None:
     """The one number in a text such as `about 1.5k`; None unless there is just one."""
     numerals = [each[0].rstrip(".,") for each in _NUMERAL.finditer((text or "").lower())]
     if len(numerals) != 1 or not (found := _FIGURE.fullmatch(numerals[0])):

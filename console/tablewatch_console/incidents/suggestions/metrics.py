@@ -1,4 +1,4 @@
-"""A table's figure for each day, read the way that its checks would read it."""
+"""Queries a table's sum or count for each day, as a declared check would."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ _TIMES = ("DATE", "DATETIME", "TIMESTAMP")
 
 
 @dataclass(frozen=True, slots=True)
-class Figures:
+class DailyMetric:
     """One aggregate by day. A day without rows is left out."""
 
     table: str
@@ -31,8 +31,8 @@ class Figures:
 
 
 @dataclass(frozen=True, slots=True)
-class Total:
-    """One aggregate of a table whose rows have no day."""
+class TotalMetric:
+    """One aggregate of a whole table, which has no date column."""
 
     metric: str
     sql: str
@@ -40,9 +40,9 @@ class Total:
     figure: float
 
 
-def read_figures(
+def read_metric(
     config: Config, table: str, column: str | None, date_column: str | None, days: Days
-) -> Figures | Total:
+) -> DailyMetric | TotalMetric:
     """A number's sum, another column's count of values, or the count of rows.
 
     One query, within `checks_max_bytes`. Raises BadInput for a wrong column, else Unavailable.
@@ -69,7 +69,7 @@ def read_figures(
         if not date_column and not found.time_partitioning:
             sql = f"SELECT {metric} AS figure {replace(rows, days=None).clause()}"
             (row,) = query(client, sql, settings, budget, found.location)
-            return Total(metric, sql, float(row["figure"] or 0))
+            return TotalMetric(metric, sql, float(row["figure"] or 0))
         result = query(client, rows.by_day(metric), settings, budget, found.location)
         by_day = {row["day"]: float(row["figure"] or 0) for row in result}
     except CannotRun as error:
@@ -77,4 +77,4 @@ def read_figures(
     except CLOUD_ERRORS as error:
         raise Unavailable(f"cannot read {table}: {explain(error)}") from error
     finite = {day: figure for day, figure in by_day.items() if isfinite(figure)}
-    return Figures(table, rows.dated_by()[0], metric, summed, finite)
+    return DailyMetric(table, rows.dated_by()[0], metric, summed, finite)
