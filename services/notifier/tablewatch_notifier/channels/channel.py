@@ -3,9 +3,10 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import ClassVar
+
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
 from tablewatch.budget import Budget, wait_at_most
 from tablewatch.redaction import secret
@@ -96,9 +97,7 @@ def unset(variable: str) -> NotSent:
 def retry_after(headers: Mapping[str, object]) -> float:
     """The seconds that a server asks us to wait, given as a number or as a date."""
     text = next((str(v) for name, v in headers.items() if name.lower() == "retry-after"), "")
-    if text.strip().isdecimal():
-        return max(1.0, float(text))
     try:
-        return max(1.0, (parsedate_to_datetime(text) - datetime.now(UTC)).total_seconds())
-    except (ValueError, TypeError):
+        return max(1.0, Retry().parse_retry_after(text))
+    except (InvalidHeader, ValueError):
         return _DEFAULT_WAIT

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from tenacity import RetryCallState, Retrying, retry_if_result, stop_after_attempt
+
 from tablewatch.budget import Budget
 from tablewatch.errors import OutOfTime
 from tablewatch.redaction import redact
@@ -15,7 +17,7 @@ log = logging.getLogger(__name__)
 
 _LEAST_SECONDS = 5.0  # A send that is begun with less would only end as unknown.
 _LONGEST_PAUSE = 30.0  # A longer Retry-After is left to a later wake-up.
-_MOST_PAUSES = 3
+_MOST_TRIES = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,19 +47,24 @@ class DeliverySender:
     def _deliver(self, delivery: Delivery) -> Outcome:
         if delivery.attempts > 1 and not isinstance(found := self._find(delivery), NotFound):
             return found
-        outcome = self._send(delivery)
-        for _ in range(_MOST_PAUSES):
-            pause = outcome.retry_after if isinstance(outcome, NotSent) else 0.0
-            if not 0 < pause <= min(_LONGEST_PAUSE, self.budget.remaining() - 2 * _LEAST_SECONDS):
-                break
-            self.sleep(pause)
-            outcome = self._send(delivery)
+        outcome: Outcome = Retrying(
+            retry=retry_if_result(self._is_worth_waiting),
+            wait=lambda tries: _last(tries).retry_after,
+            stop=stop_after_attempt(_MOST_TRIES),
+            sleep=self.sleep,
+            retry_error_callback=_last,
+        )(self._send, delivery)
         if not isinstance(outcome, Unsure):
             return outcome
         found = self._find(delivery)
         if isinstance(found, Sent):
             return found
         return replace(outcome, findable=found != NotFound(looked=False))
+
+    def _is_worth_waiting(self, outcome: Outcome) -> bool:
+        """Whether the server asked for a pause that is short and leaves time for another try."""
+        longest = min(_LONGEST_PAUSE, self.budget.remaining() - 2 * _LEAST_SECONDS)
+        return isinstance(outcome, NotSent) and 0 < outcome.retry_after <= longest
 
     def _send(self, delivery: Delivery) -> Outcome:
         if self.budget.remaining() < _LEAST_SECONDS:
@@ -78,3 +85,9 @@ class DeliverySender:
         except Exception as error:
             log.exception("unexpected error while searching %s", delivery.destination)
             return NotSent(f"unexpected {type(error).__name__}; see the log")
+
+
+def _last(tries: RetryCallState) -> NotSent:
+    assert tries.outcome is not None
+    refusal: NotSent = tries.outcome.result()
+    return refusal
