@@ -11,9 +11,8 @@ from tablewatch.config import ConfigSource
 from tablewatch.messages.clicks import Choice, Click
 from tablewatch.messages.commands import Acknowledge, Advise, LiftSilence, Silence
 from tablewatch.messages.events import Message, Transitions, Wake
-from tablewatch.state import Change, Decision, Head, Owner, Select, Store, within
+from tablewatch.state import Head, Owner, Store
 from tablewatch.state.actions import Effect, perform, recorded
-from tablewatch.state.rewind import Rewinder
 from tablewatch.times import Clock, utc_now
 from tablewatch_notifier.channels import DeliveryChannel, open_channel
 from tablewatch_notifier.delivery.dispatch import Dispatch, RunTasks
@@ -23,8 +22,9 @@ from tablewatch_notifier.intake.commands import Request, apply_command
 from tablewatch_notifier.intake.incidents import take_in
 from tablewatch_notifier.intake.partial_scans import count_part
 from tablewatch_notifier.planning.routing import Routing
+from tablewatch_notifier.state.cache import CachedState
 from tablewatch_notifier.state.notifier import NotifierState
-from tablewatch_notifier.state.tables import ACTIONS, SCANS, SCHEMA, TRACKED, NotifierHead, ScanRow
+from tablewatch_notifier.state.tables import ACTIONS, SCHEMA, NotifierHead, ScanRow
 
 
 class Notifier:
@@ -43,7 +43,7 @@ class Notifier:
     ) -> None:
         self._source = source
         self._owner = Owner(store, SCHEMA, sleep)
-        self._rewinder = Rewinder(self._owner, SCHEMA, NotifierHead.latest_time)
+        self._state = CachedState(self._owner, clock)
         self._clock, self._sleep, self._channels, self._spread = clock, sleep, channels, spread
 
     def handle(
@@ -65,13 +65,11 @@ class Notifier:
     def record(self, message: Transitions | Wake | Request, budget: Budget) -> ScanRow | None:
         """Store the message and send nothing. Returns the scan that it completes, if any."""
         if isinstance(message, Transitions):
-            store, scan = partial(self._take_in, message, budget), message.scan
-            if scan.whole:  # Only for a whole scan has the detector made sure of the time.
-                memo = self._rewinder.transact(store, scan.observed_at, self._clock(), budget)
-            else:
-                memo = self._owner.transact(store, budget)
-            if memo.last_scan and memo.last_scan.scan_id == message.scan.id:
-                return memo.last_scan
+            # Only for a whole scan has the detector made sure of the time.
+            scanned_at = message.scan.observed_at if message.scan.whole else None
+            last = self._state.update(partial(self._take_in, message), budget, scanned_at)
+            if last and last.scan_id == message.scan.id:
+                return last
         elif not isinstance(message, Wake):
             self._apply_command(message, Routing.of(self._source.current()), budget)
         return None
@@ -83,7 +81,7 @@ class Notifier:
     def _dispatch(self, budget: Budget) -> Dispatch:
         routing = Routing.of(self._source.current())
         return Dispatch(
-            self._owner, routing, self._channels, budget, self._clock, self._sleep, self._spread
+            self._state, routing, self._channels, budget, self._clock, self._sleep, self._spread
         )
 
     def _with_news(self, message: Transitions, state: NotifierState) -> NotifierState:
@@ -116,25 +114,14 @@ class Notifier:
         now = self._clock()
 
         def effect(head: Head[NotifierHead]) -> Effect[NotifierHead]:
-            return apply_command(
-                command, NotifierState.load(self._owner.store, head.memo, budget), routing, now
-            )
+            return apply_command(command, self._state.at(head, budget), routing, now)
 
         perform(self._owner, ACTIONS, command, effect, now, budget)
 
     def _take_in(
-        self, message: Transitions, budget: Budget, head: Head[NotifierHead]
-    ) -> Decision[NotifierHead, NotifierHead]:
-        rows = self._owner.store.read(
-            [Select(TRACKED, within(TRACKED.c.table_name, message.scope))], budget
-        )
-        before = {row.incident_id: row for row in rows[TRACKED]}
-        after = self._with_news(message, NotifierState(head.memo, before, {}))
+        self, message: Transitions, state: NotifierState
+    ) -> tuple[NotifierState, ScanRow | None]:
+        """The state after a part of a scan, and the last complete scan."""
+        after = self._with_news(message, state)
         memo, scan = count_part(after.memo, message, self._clock())
-        if memo == head.memo:
-            return Decision(memo)
-        changes = (
-            Change.between(TRACKED, before, after.tracked),
-            Change(SCANS, [scan] if scan else []),
-        )
-        return Decision(memo, memo, changes)
+        return replace(after, memo=memo, scans=(scan,) if scan else ()), memo.last_scan

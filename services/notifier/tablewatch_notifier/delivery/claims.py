@@ -1,7 +1,6 @@
 """Claiming: freezing the messages that are due, so that one handler alone sends them."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -91,14 +90,12 @@ def _freeze(
     ):
         messages.insert(0, (notice_destination, Draft(Form.ALERT)))
     outbox, memo = dict(state.outbox), state.memo
-    claims: dict[str, list[Claim]] = defaultdict(list)
+    tracked = dict(state.tracked)
     for position, (name, draft) in enumerate(messages):
         # With the time, since an attempt whose claim expired may claim again under the same name.
         key = hashlib.sha256(f"{attempt.holder}/{now}/{position}".encode()).hexdigest()[:24]
         notes: list[Notice] = []
-        if (
-            name == notice_destination
-        ):  # Its first message is an alert, whether or not it had one due.
+        if name == notice_destination:  # Its first message is an alert, even with none due.
             notes, notice_destination = notices, None
             assigned = (replace(n, delivery_id=key) if n in notices else n for n in memo.notices)
             memo = replace(memo, notices=tuple(assigned))
@@ -127,10 +124,8 @@ def _freeze(
                     since=entry.incident.finding.worsened_at or entry.incident.finding.since,
                     long_evidence=has_long_evidence(entry.incident.finding),
                 )
-                claims[entry.incident.id].append(member)
-    tracked = dict(state.tracked)
-    for key, added in claims.items():
-        tracked[key] = replace(tracked[key], claims=(*tracked[key].claims, *added))
+                row = tracked[entry.incident.id]
+                tracked[row.incident_id] = replace(row, claims=(*row.claims, member))
     return replace(state, memo=memo, tracked=tracked, outbox=outbox)
 
 
@@ -158,9 +153,8 @@ def _notice_destination(
         ),
         default=None,
     )
-    if notice_destination and takes_events(
-        notice_destination
-    ):  # Worth a page only if people cannot be reached otherwise.
+    if notice_destination and takes_events(notice_destination):
+        # Worth a page only if people cannot be reached otherwise.
         notices = [notice for notice in notices if notice.about]
     notices = [notice for notice in notices if notice.about != notice_destination]
     return (notice_destination, notices) if notice_destination and notices else (None, [])

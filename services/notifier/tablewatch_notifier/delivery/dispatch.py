@@ -12,7 +12,6 @@ from functools import partial
 
 from tablewatch.budget import Budget
 from tablewatch.errors import Unavailable
-from tablewatch.state import Decision, Head, Owner
 from tablewatch.times import Clock
 from tablewatch_notifier.channels import DeliveryChannel
 from tablewatch_notifier.channels.outcomes import NotSent, Outcome, Sent, Unsure
@@ -21,8 +20,9 @@ from tablewatch_notifier.delivery.records import long_failing, record
 from tablewatch_notifier.delivery.sending import DeliverySender
 from tablewatch_notifier.intake.partial_scans import stop_waiting
 from tablewatch_notifier.planning.routing import Routing
+from tablewatch_notifier.state.cache import CachedState
 from tablewatch_notifier.state.notifier import NotifierState
-from tablewatch_notifier.state.tables import Delivery, NotifierHead
+from tablewatch_notifier.state.tables import Delivery
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def in_threads(
 class Dispatch:
     """One handler's sending of everything that is due."""
 
-    owner: Owner[NotifierHead]
+    state: CachedState
     routing: Routing
     channels: Callable[[str], DeliveryChannel]
     budget: Budget
@@ -78,7 +78,7 @@ class Dispatch:
                 return
             attempt = SendAttempt(uuid.uuid4().hex, after_scan, frozenset(skipped))
             decide = partial(self._claim, attempt, looked_for, intake)
-            work, intake = self.owner.transact(decide, self.budget), None
+            work, intake = self.state.update(decide, self.budget), None
             if not work:
                 return
             looked_for.update(d.delivery_id for deliveries in work.values() for d in deliveries)
@@ -94,18 +94,14 @@ class Dispatch:
         attempt: SendAttempt,
         looked_for: set[str],
         intake: Intake | None,
-        head: Head[NotifierHead],
-    ) -> Decision[NotifierHead, Work]:
+        before: NotifierState,
+    ) -> tuple[NotifierState, Work]:
         now = self.clock()
-        memo = stop_waiting(head.memo, now)
-        waiting = memo is None and not attempt.after_scan
-        if waiting and not intake:
-            return Decision({})
-        before = NotifierState.load(self.owner.store, head.memo, self.budget)
-        after = replace(before, memo=memo or head.memo)
+        memo = stop_waiting(before.memo, now)
+        after = replace(before, memo=memo or before.memo)
         after = intake(after) if intake else after
-        if waiting:
-            return before.decision(after, {})
+        if memo is None and not attempt.after_scan:
+            return after, {}
         after = claim(after, self.routing, attempt, now)
         work: dict[str, list[Delivery]] = defaultdict(list)
         for delivery in sorted(
@@ -118,7 +114,7 @@ class Dispatch:
         if not work:  # The last attempt, so every try that was due has been recorded.
             for name in long_failing(after, now):
                 log.error("alerts are still not reaching %s", name, extra={"event": "undelivered"})
-        return before.decision(after, work)
+        return after, work
 
     def _send_all(self, tasks: Sequence[Callable[[], bool]], attempt: SendAttempt) -> list[bool]:
         def record_so_far() -> None:
@@ -152,14 +148,12 @@ class Dispatch:
     def _record(self, attempt: SendAttempt) -> None:
         """Commit the outcomes of all destinations that are done."""
         done = self._unrecorded.copy()
-
-        def decide(head: Head[NotifierHead]) -> Decision[NotifierHead, None]:
-            before = NotifierState.load(self.owner.store, head.memo, self.budget)
-            outcomes = {key: outcome for each in done.values() for key, outcome in each.items()}
-            return before.decision(record(before, outcomes, attempt.holder, self.clock()), None)
-
-        if done:
-            self.owner.transact(decide, self.budget)
+        outcomes = {key: outcome for each in done.values() for key, outcome in each.items()}
+        if outcomes:
+            self.state.update(
+                lambda state: (record(state, outcomes, attempt.holder, self.clock()), None),
+                self.budget,
+            )
         for destination in done:
             del self._unrecorded[destination]
 

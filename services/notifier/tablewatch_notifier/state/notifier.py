@@ -9,11 +9,13 @@ from tablewatch.state import Change, Decision, Select, Store
 from tablewatch_notifier.state.tables import (
     ALERT_HISTORY,
     OUTBOX,
+    SCANS,
     SCHEMA,
     TRACKED,
     AlertRow,
     Delivery,
     NotifierHead,
+    ScanRow,
     TrackedIncident,
 )
 
@@ -22,12 +24,13 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True, slots=True)
 class NotifierState:
-    """Incidents and deliveries by id, and the history rows that are yet to be written."""
+    """Incidents and deliveries by id, and the rows that are yet to be added to the logs."""
 
     memo: NotifierHead
     tracked: Mapping[str, TrackedIncident]
     outbox: Mapping[str, Delivery]
     history: tuple[AlertRow, ...] = ()
+    scans: tuple[ScanRow, ...] = ()
 
     @classmethod
     def load(cls, store: Store, memo: NotifierHead, budget: Budget) -> Self:
@@ -51,6 +54,7 @@ class NotifierState:
             Change.between(TRACKED, self.tracked, after.tracked),
             Change.between(OUTBOX, self.outbox, after.outbox),
             Change(ALERT_HISTORY, after.history),
+            Change(SCANS, after.scans),
         )
         changed = any(changes) or after.memo != self.memo
         return Decision(result, after.memo if changed else None, changes)
