@@ -219,3 +219,42 @@ def test_finished_incidents_leave_the_working_state(stages):
     stages.scan(fresh("a", stages.now))
     stages.wake(hours=6)
     assert stages.rows(TRACKED) == stages.rows(OUTBOX) == []
+
+
+def odd_load(since, **fields):
+    return found("a", "FAILING", "info", "volume", learned=True, since=since, **fields)
+
+
+def test_a_renewed_finding_waits_for_the_digests_hour(stages):
+    stages.scan(odd_load(stages.now))
+    assert len(stages.wake(hours=21)) == 1
+    stages.wait(days=1, hours=17)
+    assert stages.scan(odd_load(stages.now)) == []
+    assert stages.now.hour == 2
+    assert stages.wake(hours=6) == []
+    (digest,) = stages.wake(hours=1)
+    assert "Daily digest: a " in digest.plain_text
+
+
+def test_a_finding_that_is_renewed_at_every_scan_still_gets_its_digests(stages):
+    stages.wait(hours=22)
+    sent = []
+    for _ in range(4):
+        sent.append(len(stages.scan(odd_load(stages.now))))
+        stages.wait(days=1)
+    assert sent == [0, 1, 0, 1]
+
+
+def test_the_end_of_an_info_tables_flapping_waits_for_the_digests_hour(stages):
+    stages.wait(hours=18)
+    for _ in range(2):
+        stages.scan(stale("a", "info", stages.now, since=stages.now))
+        stages.scan(fresh("a", stages.now, "info"))
+    stages.scan(stale("a", "info", stages.now, since=stages.now))
+    assert "flapping" in stages.wake(hours=3)[0].plain_text
+    stages.scan(fresh("a", stages.now, "info"))
+    stages.wait(hours=20)
+    stages.scan(stale("a", "info", stages.now, since=stages.now))
+    stages.scan(fresh("a", stages.now, "info"))
+    assert stages.wake(hours=4) == stages.wake(hours=3) == []
+    assert "Stopped flapping" in stages.wake(hours=21)[0].plain_text

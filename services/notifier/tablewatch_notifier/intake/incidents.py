@@ -28,14 +28,15 @@ def take_in(
         if row.ending or sequences.at(row.table_name) >= message.sequence:
             continue
         if incident := still_open.get(row.incident_id):
-            after[row.incident_id] = replace(row, incident=incident)
+            after[row.incident_id] = _revised(row, incident, now)
         else:
             ending = endings.get(row.incident_id) or _unexplained(row, message.scan.observed_at)
             after[row.incident_id] = replace(row, ending=ending, changed_at=now)
-    latest = {row.subject: row for row in sorted(after.values(), key=_noticed)}
-    for incident in message.open:
+    new = [incident for incident in message.open if incident.id not in after]
+    latest = {row.subject: row for row in sorted(after.values(), key=_noticed)} if new else {}
+    for incident in new:
         table = incident.finding.table
-        if incident.id not in after and sequences.at(table) < message.sequence:
+        if sequences.at(table) < message.sequence:
             after[incident.id] = TrackedIncident(
                 incident_id=incident.id,
                 table_name=table,
@@ -44,6 +45,17 @@ def take_in(
                 flaps=_flaps(latest.get((table, incident.finding.check)), incident),
             )
     return after
+
+
+def _revised(row: TrackedIncident, incident: Incident, now: datetime) -> TrackedIncident:
+    """News that is already waiting keeps its date, so that more cannot put off its digest."""
+    if incident == row.incident:
+        return row
+    was = row.incident.finding
+    waiting = was.tier is incident.finding.tier and all(
+        heard.predates(was) or (heard.joined and not was.cause) for heard in row.heard.values()
+    )
+    return replace(row, incident=incident, revised_at=row.revised_at if waiting else now)
 
 
 def _noticed(row: TrackedIncident) -> datetime:

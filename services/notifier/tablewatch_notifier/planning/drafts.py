@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from tablewatch.config import Config
 from tablewatch_notifier.planning.due import DueNews, Planner
+from tablewatch_notifier.planning.muting import Muting
 from tablewatch_notifier.planning.news import CheckHistory, reminder_wait
 from tablewatch_notifier.planning.routing import Recipient, Routing, takes_events
 from tablewatch_notifier.state.notifier import NotifierState
@@ -32,11 +33,6 @@ def drafts(state: NotifierState, routing: Routing, now: datetime) -> dict[str, l
     due: dict[str, list[DueNews]] = defaultdict(list)
     for item in planner.due():
         due[item.destination].append(item)
-    unmuted = [
-        row
-        for row in state.tracked.values()
-        if not row.ending and not planner.muting.mutes(row.incident.finding)
-    ]
     planned: dict[str, list[Draft]] = defaultdict(list)
     for destination, items in due.items():
         if takes_events(destination):
@@ -44,7 +40,7 @@ def drafts(state: NotifierState, routing: Routing, now: datetime) -> dict[str, l
             planned[destination] += [Draft(Form.ALERT, (item.entry,)) for item in items]
         else:
             planned[destination] += _summaries(destination, items, routing.config, now)
-            planned[destination] += _digest(destination, items, unmuted, routing, now)
+            planned[destination] += _digest(destination, items, state, planner.muting, routing, now)
     for destination, draft in (*_evidence(state), *_edits(state, planner, routing, now)):
         planned[destination].append(draft)
     return {destination: each for destination, each in planned.items() if each}
@@ -62,7 +58,7 @@ def _summaries(
     )
     threads: dict[str | None, list[DueNews]] = {None: []}
     for item in items:
-        if not item.for_digest and (reminding or item.entry.news is not News.REMINDER):
+        if not item.digest_since and (reminding or item.entry.news is not News.REMINDER):
             threads.setdefault(item.thread, []).append(item)
     return [
         Draft(
@@ -79,7 +75,8 @@ def _summaries(
 def _digest(
     destination: str,
     items: list[DueNews],
-    open_rows: list[TrackedIncident],
+    state: NotifierState,
+    muting: Muting,
     routing: Routing,
     now: datetime,
 ) -> list[Draft]:
@@ -91,19 +88,14 @@ def _digest(
         for back in (0, 1)
     )
     last_hour = next(hour for hour in hours if hour <= now)
-    members = {item.row.incident_id: item for item in items if item.for_digest}
-    # An incident can be renewed at any time, so that is only ever due in a new day's digest.
-    if not any(
-        item.row.heard[destination].at < last_hour
-        if item.entry.news is News.RENEWED
-        else item.row.changed_at <= last_hour
-        for item in members.values()
-    ):
+    if not any(item.digest_since and item.digest_since <= last_hour for item in items):
         return []
+    members = {item.row.incident_id: item for item in items if item.digest_since}
     still_open = [
         Entry(news=News.STILL_OPEN, incident=row.incident)
-        for row in open_rows
-        if row.incident_id not in members and routing.concerns(destination, row.incident.finding)
+        for row in state.tracked.values()
+        if not (row.ending or row.incident_id in members or muting.mutes(row.incident.finding))
+        and routing.concerns(destination, row.incident.finding)
     ]
     return [Draft(Form.DIGEST, (*(item.entry for item in members.values()), *still_open))]
 

@@ -23,7 +23,8 @@ class DueNews:
     entry: Entry
     thread: str | None = None
     mentions: tuple[str, ...] = ()
-    for_digest: bool = False
+    digest_since: datetime | None = None
+    """For news that waits for the digest: since when."""
 
 
 def histories(rows: Iterable[TrackedIncident], now: datetime) -> list[CheckHistory]:
@@ -43,24 +44,33 @@ class Planner:
         self._routing, self._now = routing, now
         silences = sorted(state.memo.silences, key=lambda each: each.until, reverse=True)
         self._silences = [each for each in silences if now < each.until]
+        causes = {row.incident.finding.cause for row in state.tracked.values()}
         self._roots: dict[str, list[TrackedIncident]] = defaultdict(list)
         for history in self.histories:
-            self._roots[history.rows[-1].table_name] += history.as_cause
+            if (table := history.rows[-1].table_name) in causes:
+                self._roots[table] += history.as_cause
 
     def due(self) -> list[DueNews]:
         """Every piece of news. What has a cause comes last, since it follows its cause."""
-        pairs = [(history, row) for history in self.histories for row in history.rows]
-        own = [due for s, row in pairs if not self._causes(row) for due in self._due(s, row)]
+        own = [
+            due
+            for history in self.histories
+            for row in history.rows
+            if not self._causes(row)
+            for due in self._due(history, row)
+        ]
         leading = {
             (due.destination, due.row.table_name): due
             for due in own
-            if due.entry.news.announces
-            and not due.for_digest
+            if due.row.table_name in self._roots
+            and due.entry.news.announces
+            and not due.digest_since
             and not due.row.incident.finding.is_reported
         }
         following = [
             followed
-            for history, row in pairs
+            for history in self.histories
+            for row in history.rows
             if self._causes(row)
             for due in self._due(history, row)
             if (followed := self._follow(due, leading.get((due.destination, row.root))))
@@ -68,12 +78,13 @@ class Planner:
         return own + following
 
     def _causes(self, row: TrackedIncident) -> list[TrackedIncident]:
-        cause = row.incident.finding.cause
+        if not (cause := row.incident.finding.cause):
+            return []
         rank = row.incident.finding.tier.rank
         # A learned finding may not have taken this one's tier, and then cannot alert in its place.
         return [
             each
-            for each in (self._roots.get(cause, []) if cause else [])
+            for each in self._roots.get(cause, [])
             if not each.incident.finding.learned or each.incident.finding.tier.rank >= rank
         ]
 
@@ -115,15 +126,19 @@ class Planner:
                 continue
             heard, recipient = row.heard.get(name), audience.get(name)
             tier = heard.tier if heard and news is News.ENDED else finding.tier
-            entry = replace(history.entry(row, news, name), responses=self.responses(row))
+            entry = replace(
+                history.entry(row, news, name),
+                responses=self.responses(row),
+                affected=recipient.affected if recipient else (),
+            )
+            waits = tier is Tier.INFO and not (takes_events(name) or (heard and heard.advice))
             yield DueNews(
                 name,
                 row,
-                replace(entry, affected=recipient.affected) if recipient else entry,
+                entry,
                 thread=heard.thread if heard and not news.announces else None,
                 mentions=recipient.mentions if recipient and tier is Tier.CRITICAL else (),
-                for_digest=tier is Tier.INFO
-                and not (takes_events(name) or (heard and heard.advice)),
+                digest_since=history.due_since(row, entry) if waits else None,
             )
 
     def _advised(self, row: TrackedIncident) -> list[DueNews]:
@@ -151,7 +166,7 @@ class Planner:
         # The cause does the reminding and the paging, at the highest tier of all below it.
         if not news.announces or takes_events(name) or (on_its_way and not leader):
             return None
-        if due.for_digest:
+        if due.digest_since:
             return due
         thread = None if leader else told[-1].thread
         return replace(due, entry=replace(due.entry, news=News.JOINED), thread=thread, mentions=())

@@ -33,6 +33,8 @@ class Muting:
 
     def mutes(self, finding: Finding) -> bool:
         """Whether alerts and reminders of the finding are held back."""
+        if not (self.rules or self.snoozes):
+            return False
         names = [split_name(name) for name in finding.names]
         return any(each.covers(finding) for each in self.snoozes) or any(
             (not tiers or finding.tier in tiers)

@@ -88,8 +88,7 @@ class CheckHistory:
         if tier.rank > heard.tier.rank:
             return News.RAISED
         finding = row.incident.finding
-        since = finding.since if finding.learned else finding.worsened_at
-        if routed and since and heard.since and since > heard.since:
+        if routed and heard.predates(finding):
             return News.RENEWED
         if finding.learned or tier is not Tier.CRITICAL:
             return None
@@ -97,6 +96,12 @@ class CheckHistory:
         wait = reminder_wait(config, heard.reminders) - config.remind_every / 2
         reminds = routed and not takes_events(destination)  # A pager does its own reminding.
         return News.REMINDER if reminds and self.now - heard.at >= wait else None
+
+    def due_since(self, row: TrackedIncident, entry: Entry) -> datetime:
+        """When the entry became news."""
+        if entry.flapped if row.ending else entry.news is News.OPENED and row.flaps >= _FLAPS:
+            return max(each.changed_at for each in self.rows) + STABLE_AFTER
+        return row.changed_at if row.ending else row.revised_at or row.changed_at
 
     def _told_of_flapping(self, destination: str, tier: Tier) -> bool:
         told = [

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from tablewatch.messages.commands import Advise, Silence
-from tablewatch.messages.findings import Ending, Incident, Status, Tier
+from tablewatch.messages.findings import Ending, Finding, Incident, Status, Tier
 from tablewatch.messages.scopes import Scope, Watermarks
 from tablewatch.state import Schema, Table
 from tablewatch.state.actions import actions_table
@@ -38,6 +38,11 @@ class Notified:
     """Those that its alert shows."""
     evidence_due: bool = False
     """Its evidence is yet to be posted in its alert's thread."""
+
+    def predates(self, finding: Finding) -> bool:
+        """Whether the check has found more wrong since."""
+        since = finding.since if finding.learned else finding.worsened_at
+        return bool(since and self.since and since > self.since)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,6 +79,8 @@ class TrackedIncident:
     ending: Ending | None = None
     changed_at: AwareDatetime
     """When the notifier learned that it had opened or, later, ended."""
+    revised_at: AwareDatetime | None = None
+    """When it first learned of a change to the open incident that may be yet to be told."""
     flaps: int = 0
     """How many short incidents of the same check led straight up to it."""
     heard: dict[str, Notified] = field(default_factory=dict)
