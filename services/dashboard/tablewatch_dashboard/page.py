@@ -50,7 +50,7 @@ def policy(served: bool) -> str:
     )
 
 
-def shell() -> str:
+def served_page() -> str:
     """The page that fetches its data from the server."""
     return _render(served=True, data=None, summary=None)
 

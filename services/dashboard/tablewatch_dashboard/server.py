@@ -19,7 +19,7 @@ from tablewatch.messages.sending import Receipt
 from tablewatch.redaction import redact
 from tablewatch_dashboard.access.actions import Access, Visitor, carry_out, offered, read_request
 from tablewatch_dashboard.figures.details import details
-from tablewatch_dashboard.page import policy, shell, to_json
+from tablewatch_dashboard.page import policy, served_page, to_json
 from tablewatch_dashboard.spans import seconds
 from tablewatch_dashboard.state.refresher import Refresher
 
@@ -69,7 +69,7 @@ def create_app(
 
 def dashboard_app(refresher: Refresher, access: Access | None) -> Flask:
     """The page and its data. With `access`, each request but /health must first be identified."""
-    app, page = Flask(__name__, static_folder=None), shell()
+    app, page = Flask(__name__, static_folder=None), served_page()
     app.config["MAX_CONTENT_LENGTH"] = _BODY_BYTES
     _shape_responses(app)
 

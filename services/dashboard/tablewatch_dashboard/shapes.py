@@ -203,6 +203,22 @@ class QuarantinedSpan(TypedDict):
     why: str
 
 
+class ActionableIncident(TypedDict):
+    """An open incident that has buttons."""
+
+    id: str
+    check: str
+    acceptable: bool
+
+
+class Buttons(TypedDict):
+    """Who is signed in, and the incidents that they may act on."""
+
+    person: str
+    mayAct: bool
+    incidents: list[ActionableIncident]
+
+
 class TableDetails(TypedDict):
     """The data of one table's page."""
 

@@ -16,6 +16,7 @@ from tablewatch.messages.responding import Responder
 from tablewatch.messages.sending import Receipt
 from tablewatch.state import Select, Store, Where
 from tablewatch.text import one_line
+from tablewatch_dashboard.shapes import ActionableIncident, Buttons
 from tablewatch_dashboard.state.snapshot import Snapshot
 from tablewatch_notifier.api import is_expectable
 from tablewatch_statuslog.api import RECENT_INCIDENTS, SCHEMA, IncidentRecord, incident_records
@@ -49,9 +50,9 @@ class ActionRequest(BaseModel, extra="forbid"):
     reason: str = Field(default="", max_length=500)
 
 
-def offered(snapshot: Snapshot, name: str, visitor: Visitor) -> dict[str, object]:
+def offered(snapshot: Snapshot, name: str, visitor: Visitor) -> Buttons:
     """What a table's page needs in order to draw its buttons."""
-    incidents = [
+    incidents: list[ActionableIncident] = [
         {"id": each.id, "check": each.finding.check, "acceptable": is_expectable(each.finding)}
         for each in snapshot.open
         if each.finding.table == name

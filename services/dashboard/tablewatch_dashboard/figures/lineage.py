@@ -4,13 +4,14 @@ import heapq
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 
+from tablewatch.names import NameKind
 from tablewatch_dashboard.figures.subjects import Subjects, subjects_of
 from tablewatch_dashboard.shapes import LineageDrawing
 from tablewatch_dashboard.state.snapshot import Snapshot
 
 MOST_INDIRECT = 200
 """How many tables two links away are sent for each side. Direct neighbours all are."""
-_FIELDS = ("name", "level", "onPath", "further")
+_FIELDS = ("name", "level", "onPath", "further", "inBigQuery")
 Neighbours = Callable[[str], Sequence[str]]
 
 
@@ -55,9 +56,13 @@ def lineage_drawing(snapshot: Snapshot, name: str) -> LineageDrawing:
     index = {node: i for i, node in enumerate(sorted(levels))}
     marked = {link for path in paths for link in pairwise(path)}
     links = marked | {(a, b) for a in levels for b in children(a) if b in levels}
+    nodes = (
+        (n, levels[n], int(n in on_path), further(n), int(NameKind.of(n).in_bigquery))
+        for n in index
+    )
     boards = snapshot.lineage.dashboards
     return {
-        "nodes": [_FIELDS, *((n, levels[n], int(n in on_path), further(n)) for n in index)],
+        "nodes": [_FIELDS, *nodes],
         "links": sorted((index[a], index[b], int((a, b) in marked)) for a, b in links),
         "causePaths": [[index[node] for node in path] for path in paths[: len(causes)]],
         "dashboards": {

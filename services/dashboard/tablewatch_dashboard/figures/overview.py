@@ -16,7 +16,7 @@ from tablewatch_notifier.api import ScanRow
 from tablewatch_statuslog.api import IncidentRecord
 
 _TABLE_FIELDS = (
-    *("name", "dataset", "isTable", "status", "tier", "owner", "lastWrite"),
+    *("name", "dataset", "isTable", "inBigQuery", "status", "tier", "owner", "lastWrite"),
     *("judgedSince", "firstDay", "unseen", "stale", "loader", "exemption", "holds"),
 )
 _INCIDENT_FIELDS = (
@@ -115,6 +115,7 @@ def _table(snapshot: Snapshot, name: str, holds: Holds) -> tuple[object, ...]:
         name,
         ".".join(parts[:2]) if in_bigquery and len(parts) > 1 else None,
         int(is_table),
+        int(in_bigquery),
         subjects.status(name),
         tier,
         owner,

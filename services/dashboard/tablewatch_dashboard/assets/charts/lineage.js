@@ -32,7 +32,7 @@ function nodeBox(data, route, node) {
   return h(
     `${target ? "a" : "div"}.node.is-${kind}${marks}`,
     { ...target, title: board?.name ?? name },
-    h("span.name", null, board ? h("span.leaf", null, board.name) : dottedName(name)),
+    h("span.name", null, board ? h("span.leaf", null, board.name) : dottedName(name, node.inBigQuery)),
     h("span.line", null,
       h("span.state", null, icon(kind), node.word),
       node.isCause && h("span.cause", null, "Cause"),
@@ -88,8 +88,8 @@ function linkShapes(graph, links, boxes) {
 }
 
 function causeSentence(data, route, lineage) {
-  const names = records(lineage.nodes).map((node) => node.name);
-  const step = (index, i) => [i > 0 && " → ", tableLink(data, route, names[index])];
+  const nodes = records(lineage.nodes);
+  const step = (index, i) => [i > 0 && " → ", tableLink(data, route, nodes[index].name, nodes[index].inBigQuery)];
   return lineage.causePaths.map((path) => h("p.cause-path", null, h("strong", null, "From the cause: "), path.map(step)));
 }
 

@@ -1,5 +1,8 @@
 // The trends of whichever tables pass the filters. Days are indexes into `data.dates`.
 
+// The first reading of a large state leaves out what the suggested rules need.
+const NO_ADVICE_YET = { rule: null, effect: "Its history is still being read." };
+
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const dayRange = (from, to) => Array.from({ length: to - from }, (_, i) => from + i);
 
@@ -106,7 +109,7 @@ function trends(data, route) {
         table,
         incidents: own.length,
         checks: [...new Set(own.map((incident) => incident.check))],
-        advice: table.advice.findLast((advice) => advice.days <= route.days),
+        advice: table.advice.findLast((advice) => advice.days <= route.days) ?? NO_ADVICE_YET,
       })),
   };
 }

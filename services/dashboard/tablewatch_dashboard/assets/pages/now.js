@@ -107,7 +107,7 @@ function datasetList(route, tables) {
     const words = alike.map((run) => `${number(run.length)} ${STATUS_WORDS[run[0].status].toLowerCase()}`);
     const cells = runs.map((run) => h(`span.is-${run[0].status}`, { style: { flexGrow: run.length } }));
     return h("li", null,
-      h("a.name", { href: link(route, { page: "tables", dataset: name }) }, dottedName(name)),
+      h("a.name", { href: link(route, { page: "tables", dataset: name }) }, dottedName(name, true)),
       muted(words.join(", ")),
       h("span.cells", { "aria-hidden": "true" }, cells));
   };

@@ -49,7 +49,7 @@ function tableHeading(data, route, table, details) {
     "div.title",
     null,
     h("div", null,
-      h("h1.name", null, dottedName(table.name)),
+      h("h1.name", null, dottedName(table.name, table.inBigQuery)),
       h("p.line", null, statusLine(data, { ...table, holds: [] }), tierBadge(table.tier, " tier"),
         worst && tierRank(worst) < tierRank(table) && h(`span.badge.is-${worst.tier}`, null, icon(worst.tier), `${capital(worst.tier)} incident`),
         muted(table.owner ?? "No owner")),

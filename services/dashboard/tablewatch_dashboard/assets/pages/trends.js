@@ -94,7 +94,7 @@ function trendsPage(data, route) {
   const fields = ["day", "went_stale", "recovered", "fresh_seconds", "stale_seconds", "unknown_seconds"];
   const csv = csvButton("days", fields, () =>
     found.days.map((d) => ({ day: d.date, went_stale: d.wentStale, recovered: d.recovered, ...inSeconds(d) })));
-  const datasetLink = (g) => h("a.name", { href: link(route, { dataset: g.name }) }, dottedName(g.name));
+  const datasetLink = (g) => h("a.name", { href: link(route, { dataset: g.name }) }, dottedName(g.name, true));
   return [
     h("div.lede", null, directionLine(found.direction), periodPicker(route)),
     trendTiles(found),

@@ -29,17 +29,17 @@ function statusLine(data, table) {
     [...kinds.values()].map((hold) => h("span.chip.hold", { title: holdText(data, hold) }, holdIcon(hold), HOLDS[hold.kind])));
 }
 
-/** A name with its table in bold, and a chance to wrap after each dot. A path or URL stays whole. */
-function dottedName(name) {
-  const cut = name.includes("/") ? 0 : name.lastIndexOf(".") + 1;
+/** A name in BigQuery has its last part in bold, and may wrap after each dot. Others stay whole. */
+function dottedName(name, inBigQuery) {
+  const cut = inBigQuery ? name.lastIndexOf(".") + 1 : 0;
   const path = name.slice(0, cut).split(/(?<=\.)/).map((part) => [part, h("wbr")]);
   return [h("span.path", null, path), h("span.leaf", null, name.slice(cut))];
 }
 
 /** A link to a table's page; plain text for a name that has none. */
-function tableLink(data, route, name) {
-  if (!data.byName.has(name)) return h("span.name", null, dottedName(name));
-  return h("a.name", { href: link(route, { page: "table", name }) }, dottedName(name));
+function tableLink(data, route, name, inBigQuery = data.byName.get(name)?.inBigQuery) {
+  if (!data.byName.has(name)) return h("span.name", null, dottedName(name, inBigQuery));
+  return h("a.name", { href: link(route, { page: "table", name }) }, dottedName(name, inBigQuery));
 }
 
 function card(id, title, { note, action }, ...content) {
