@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from tablewatch.budget import Budget
 from tablewatch.config import Rulebook
@@ -22,6 +22,11 @@ EXACT_SOURCES = (TABLE_STORAGE, REFRESH)
 """Sources whose time moves with the data alone. The others' also moves when a label is edited."""
 
 OUT_OF_TIME = "the scan ran out of time before it came to this table"
+
+Outcome = Literal["wrote", "unchanged", "failed", "running"]
+
+NOTHING: Mapping[Any, Any] = {}
+"""The empty mapping that all tables share, since a dict of its own would cost each 64 bytes."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,7 +51,7 @@ class MetadataReading:
 class JobGroup:
     """A table's latest jobs that have the same outcome, account and pipeline step."""
 
-    outcome: Literal["wrote", "unchanged", "failed", "running"]
+    outcome: Outcome
     user: str
     by_person: bool
     """Neither a service account nor a known scheduler started them."""
@@ -56,14 +61,17 @@ class JobGroup:
     """When they ended, oldest first."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class TableObservation:
-    """All that one scan learned about a watched table, or about a family of shards."""
+    """All that one scan learned about a watched table, or about a family of shards.
+
+    The warehouse's reader fills it in, source by source. Nothing else changes it.
+    """
 
     name: TableName
     kind: Kind = Kind.TABLE
     location: str = "US"
-    labels: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=lambda: NOTHING)
     created_at: datetime | None = None
     expiring: bool = False
     partitioned: bool = False
@@ -72,9 +80,9 @@ class TableObservation:
     shard_births: Sequence[datetime] = ()
     earlier_shards: Sequence[str] = ()
     """The last few shards before the newest, oldest first."""
-    shard_readings: Mapping[str, MetadataReading] = field(default_factory=dict)
+    shard_readings: Mapping[str, MetadataReading] = field(default_factory=lambda: NOTHING)
     """Those of them that were read."""
-    shard_created: Mapping[str, datetime] = field(default_factory=dict)
+    shard_created: Mapping[str, datetime] = field(default_factory=lambda: NOTHING)
     """When the last few of them were made."""
     late_shards: Sequence[str] = ()
     """Shards that were missing and now exist."""

@@ -2,10 +2,11 @@
 
 import os
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from datetime import UTC, date, datetime, timedelta
+from itertools import chain, repeat
 from typing import Any, TypedDict
 
 from google.api_core import exceptions as api
@@ -39,6 +40,7 @@ from tablewatch.errors import OutOfTime
 Json = dict[str, Any]
 
 _CONNECTIONS = 32
+_PAGE_ROWS = 10_000  # A page's parsed JSON takes 250 bytes a cell.
 _REQUEST_SECONDS = 60.0
 _RETRY_SECONDS = 10.0
 _QUERY_SECONDS = 180.0
@@ -134,8 +136,19 @@ class QueryRows(RowIterator):
             total_bytes_processed=count("totalBytesProcessed"),
         )
         self._billed, self._budget = answer.get("totalBytesBilled"), budget
-        if all(field["type"] in _SCALARS and field.get("mode") != "REPEATED" for field in fields):
-            self.item_to_value = _row_reader(fields)
+
+    def __iter__(self) -> Iterator[bigquery.Row]:
+        columns = {field.name: index for index, field in enumerate(self.schema)}
+        return map(bigquery.Row, self.tuples(), repeat(columns))
+
+    def tuples(self) -> Iterator[tuple[Any, ...]]:
+        """Each row's values, without the columns' names."""
+        schema = self.schema
+        if any(f.field_type not in _SCALARS or f.mode == "REPEATED" for f in schema):
+            return (row[:] for page in self.pages for row in page)
+        # The client's own reader inspects the schema anew for every cell.
+        parsers = [_SCALARS[field.field_type] for field in schema]
+        return chain.from_iterable(_parse(page.raw_page, parsers) for page in self.pages)
 
     def bytes_billed(self) -> int:
         """What the job billed. For a job that had to be polled, this takes one more request."""
@@ -145,17 +158,15 @@ class QueryRows(RowIterator):
         return int(self._billed)
 
 
-def _row_reader(fields: Sequence[Json]) -> Callable[[object, Json], bigquery.Row]:
-    """Reads rows of scalars. The client's reader inspects the schema anew for every cell."""
-    columns = {field["name"]: index for index, field in enumerate(fields)}
-    parsers = [_SCALARS[field["type"]] for field in fields]
-
-    def read(_: object, item: Json) -> bigquery.Row:
-        cells = zip(parsers, item["f"], strict=True)
-        values = [None if (text := cell["v"]) is None else parse(text) for parse, cell in cells]
-        return bigquery.Row(tuple(values), columns)
-
-    return read
+def _parse(page: Json, parsers: Sequence[Callable[[str], object]]) -> Iterator[tuple[Any, ...]]:
+    """A page's rows of scalars, converted a column at a time. The page is emptied."""
+    rows = [row["f"] for row in page.get("rows", ())]
+    columns = [
+        [None if (text := cells[index]["v"]) is None else parse(text) for cells in rows]
+        for index, parse in enumerate(parsers)
+    ]
+    page.get("rows", []).clear()
+    return zip(*columns, strict=True)
 
 
 def query(
@@ -174,7 +185,8 @@ def query(
     """
     settings = config.to_api_repr()
     body = settings.pop("query") | settings
-    body |= {"query": sql, "useLegacySql": False, "formatOptions": {"useInt64Timestamp": True}}
+    body |= {"query": sql, "useLegacySql": False, "maxResults": _PAGE_ROWS}
+    body["formatOptions"] = {"useInt64Timestamp": True}
     if location:
         body["location"] = location
     retrying = Retrying(
@@ -246,7 +258,8 @@ def _run_job(client: bigquery.Client, body: Json, budget: Budget, rerun: bool) -
 
 
 def _page_options(location: str | None) -> Json:
-    return {"formatOptions.useInt64Timestamp": True} | ({"location": location} if location else {})
+    options: Json = {"formatOptions.useInt64Timestamp": True, "maxResults": _PAGE_ROWS}
+    return options | ({"location": location} if location else {})
 
 
 def _poll_millis(wait: Budget) -> int:

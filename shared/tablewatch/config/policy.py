@@ -49,6 +49,18 @@ class Preset:
     tags: frozenset[str] = frozenset()
 
 
+@dataclass(frozen=True, slots=True)
+class _DatasetPatterns:
+    """The config's patterns, narrowed to one dataset, so that most tables are matched to none."""
+
+    watch: list[Pattern] | None
+    """None if all of the dataset is watched."""
+    ignore: list[Pattern]
+    rules_for_all: tuple[int, ...]
+    """The indexes of the rules that apply to all its tables."""
+    rules_for_some: list[tuple[int, Pattern]]
+
+
 class Rulebook:
     """Tells whether a table is watched and with what settings. Results are cached."""
 
@@ -58,54 +70,60 @@ class Rulebook:
         """How many parallel parts the scan has; they share BigQuery's quotas."""
         self._scope: Scope | None = None
         self.presets = presets or {}
-        self._by_dataset: dict[tuple[str, str], list[tuple[int, Pattern]]] = {}
+        self._by_dataset: dict[tuple[str, ...], _DatasetPatterns] = {}
         self._policies: dict[object, Policy] = {}
 
     def for_share(self, scope: Scope, shares: int) -> Self:
         """A copy for one of a scan's parallel parts, limited to the datasets in `scope`."""
         part = copy(self)
-        part._scope, part.shares = scope, shares
+        part._scope, part.shares, part._by_dataset = scope, shares, {}
         return part
 
     def reaches(self, *parts: str) -> bool:
         """Whether a table, or any table in a project or dataset, could be watched."""
+        if len(parts) == 3:
+            found = self._by_dataset.get(parts[:2]) or self._narrow(parts[:2])
+            if found.ignore and any(pattern.touches(*parts) for pattern in found.ignore):
+                return False
+            return found.watch is None or any(pattern.touches(*parts) for pattern in found.watch)
         config = self.config
         if self._scope:
-            prefix = ".".join(parts[:2]) + "."
+            prefix = ".".join(parts) + "."
             if prefix not in self._scope and not self._scope.start.startswith(prefix):
                 return False
         return (
-            parts[:2] != config.state_dataset
+            parts != config.state_dataset
             and any(pattern.touches(*parts) for pattern in config.watch)
             and not any(pattern.covers(*parts) for pattern in config.ignore)
         )
 
     def policy(self, table: TableName, labels: Mapping[str, str]) -> Policy:
         """A table's settings. Later sources win, by key: preset, matching rules, labels."""
-        if table[:2] not in self._by_dataset:
-            self._by_dataset[table[:2]] = [
-                (index, pattern)
-                for index, rule in enumerate(self.config.rules)
-                for pattern in rule.match
-                if pattern.touches(*table[:2])
-            ]
-        preset = self.presets.get(table)
-        matches = [
-            (index, pattern)
-            for index, pattern in self._by_dataset[table[:2]]
-            if pattern.touches(*table)
-            and self.config.rules[index].takes_tags(preset.tags if preset else ())
-        ]
-        key = (
-            preset,
-            tuple(index for index, _ in matches),
-            any(pattern.parts == table for _, pattern in matches),
-            labels.get(TIER_LABEL),
-            labels.get(OWNER_LABEL),
+        found = self._by_dataset.get(table[:2]) or self._narrow(table[:2])
+        preset, rules, named = self.presets.get(table), found.rules_for_all, False
+        for index, pattern in found.rules_for_some:
+            tags = preset.tags if preset else ()
+            if pattern.touches(*table) and self.config.rules[index].takes_tags(tags):
+                rules, named = tuple(sorted({*rules, index})), named or pattern.parts == table
+        key = (preset, rules, named, labels.get(TIER_LABEL), labels.get(OWNER_LABEL))
+        return self._policies.get(key) or self._policies.setdefault(key, self._merge(*key))
+
+    def _narrow(self, dataset: tuple[str, ...]) -> _DatasetPatterns:
+        config = self.config
+        watch = [p for p in config.watch if p.touches(*dataset)] if self.reaches(*dataset) else []
+        for_all, for_some = [], []
+        for index, rule in enumerate(config.rules):
+            patterns = [pattern for pattern in rule.match if pattern.touches(*dataset)]
+            if not rule.tags and any(pattern.covers(*dataset) for pattern in patterns):
+                for_all.append(index)
+            for_some += [(index, p) for p in patterns if rule.tags or not p.covers(*dataset)]
+        self._by_dataset[dataset] = found = _DatasetPatterns(
+            None if any(pattern.covers(*dataset) for pattern in watch) else watch,
+            [pattern for pattern in config.ignore if pattern.touches(*dataset)],
+            tuple(for_all),
+            for_some,
         )
-        if key not in self._policies:
-            self._policies[key] = self._merge(*key)
-        return self._policies[key]
+        return found
 
     def _merge(
         self,

@@ -23,6 +23,18 @@ def test_later_pages_are_read_only_while_there_is_time(state_warehouse):
         next(pages)
 
 
+@pytest.mark.parametrize("last", ["'text'", "1.5", "[1, 2]"])
+def test_rows_have_the_values_that_the_clients_own_reader_gives(state_warehouse, last):
+    sql = (
+        "SELECT n, IF(n = 2, NULL, n > 1) AS flag, TIMESTAMP '2026-01-02 03:04:05.678' AS moment, "
+        f"{last} AS other FROM UNNEST([1, 2, 3]) AS n ORDER BY n"
+    )
+    expected = [row for page in run(sql).pages for row in page]
+    assert len(expected) == 3
+    assert list(run(sql)) == expected
+    assert list(run(sql).tuples()) == [row.values() for row in expected]
+
+
 @pytest.mark.parametrize("value", [None, ["a", None], [1, "a"], object()])
 def test_a_parameter_without_a_type_is_refused_by_name(value):
     with pytest.raises(TypeError, match="@since"):

@@ -5,8 +5,10 @@ import pytest
 import yaml
 
 from tablewatch.config import Config, ConfigSource, Rulebook, parse_config
+from tablewatch.config.policy import Preset
 from tablewatch.errors import BadInput, Unavailable
 from tablewatch.messages.findings import Tier
+from tablewatch.messages.scopes import Scope
 from tablewatch.names import TableName
 
 TIDY = """\
@@ -160,6 +162,34 @@ def test_ignored_tables_and_the_state_dataset_are_out_of_reach():
     assert book.reaches("p", "d", "t")
     for parts in [("q",), ("p", "tmp"), ("p", "d", "x1"), ("p", "state"), ("p", "state", "t")]:
         assert not book.reaches(*parts)
+
+
+def test_rules_for_a_whole_dataset_and_for_some_of_its_tables_apply_in_the_order_written():
+    book = Rulebook(
+        parse(
+            "watch: p\nrules:\n"
+            " - {match: 'p.d.a*', owner: first, tier: critical}\n"
+            " - {match: [p.d, p.d.named], owner: second}\n"
+            " - {match: 'p.*.ab', owner: third}\n"
+            " - {match: p, tags: [nightly], owner: tagged}\n"
+        ),
+        {TableName("p", "d", "model"): Preset("manifest.json", tags=frozenset({"nightly"}))},
+    )
+    found = {t: book.policy(TableName("p", "d", t), {}) for t in ("a", "ab", "named", "model")}
+    assert [each.settings.owner for each in found.values()] == [
+        *("second", "third", "second", "tagged")
+    ]
+    assert [t for t, each in found.items() if each.settings.tier == "critical"] == ["a", "ab"]
+    assert [t for t, each in found.items() if each.named] == ["named"]
+
+
+def test_a_slice_reaches_only_its_own_tables_whatever_the_whole_was_asked():
+    book = Rulebook(parse("watch: [p.a, 'p.b.x*']"))
+    names = [("p", "a", "t"), ("p", "b", "x1"), ("p", "b", "y")]
+    assert [book.reaches(*name) for name in names] == [True, True, False]
+    part = book.for_share(Scope("p.b.", None), 2)
+    assert [part.reaches(*name) for name in names] == [False, True, False]
+    assert book.reaches(*names[0])
 
 
 def test_queries_are_billed_to_the_named_project_else_the_environments_else_the_first(monkeypatch):

@@ -21,6 +21,7 @@ Answer = TypeVar("Answer")
 PER_SECOND = 90  # BigQuery allows a user 100 requests a second for each method.
 _THREADS = 16
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 _LAST_MILLISECOND = 253_370_764_800_000  # The year 9999, near where Python's calendar ends.
 
 
@@ -108,8 +109,8 @@ def regional(project: str, location: str, view: str) -> str:
 
 def from_millis(millis: int | str | None) -> datetime | None:
     """BigQuery's epoch milliseconds as a moment; None where they are missing or zero."""
-    count = min(int(millis or 0), _LAST_MILLISECOND)
-    return _EPOCH + timedelta(milliseconds=count) if count > 0 else None
+    count = int(millis or 0)
+    return _EPOCH + _MILLISECOND * min(count, _LAST_MILLISECOND) if count > 0 else None
 
 
 def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:

@@ -1,7 +1,7 @@
 """Listing the projects, datasets and tables that `watch` reaches. Listings are free."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from google.cloud import bigquery
@@ -12,7 +12,7 @@ from tablewatch.config import Rulebook
 from tablewatch.names import TableName, split_name
 from tablewatch_detector.checks.access.check import merge_failures
 from tablewatch_detector.naming import is_working_dataset, named_exactly
-from tablewatch_detector.observations import TableObservation
+from tablewatch_detector.observations import NOTHING, TableObservation
 from tablewatch_detector.state.profile import Kind
 from tablewatch_detector.warehouse.calls import (
     PER_SECOND,
@@ -62,9 +62,9 @@ def observation_of(resource: Mapping[str, Any], name: TableName, location: str) 
         # A type that is new to us has no modification time that we know how to read.
         kind=_KINDS.get(resource.get("type", "TABLE"), Kind.EXTERNAL),
         location=location,
-        labels=resource.get("labels") or {},
+        labels=resource.get("labels") or NOTHING,
         created_at=from_millis(resource.get("creationTime")),
-        expiring=bool(from_millis(resource.get("expirationTime"))),
+        expiring=int(resource.get("expirationTime") or 0) > 0,
         partitioned="timePartitioning" in resource,
     )
 
@@ -192,11 +192,12 @@ class _Lister:
         listing = self._client.list_tables(reference, page_size=_PAGE, **limits(self._budget))
         found = []
         for page in listing.pages:
-            for item in page:
-                name = TableName(dataset[0], dataset[1], item.table_id)
-                found.append(observation_of(item._properties, name, location))
+            for resource in page.raw_page.get("tables", ()):
+                name = TableName(dataset[0], dataset[1], resource["tableReference"]["tableId"])
+                found.append(observation_of(resource, name, location))
             if listing.next_page_token:
                 self._limiter.wait(self._budget)
         if dataset in self._catalog.external:
-            return [replace(table, kind=Kind.EXTERNAL) for table in found]
+            for table in found:
+                table.kind = Kind.EXTERNAL
         return found

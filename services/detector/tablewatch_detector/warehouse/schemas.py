@@ -5,10 +5,10 @@ COLUMNS alone is enough, since a column's `data_type` spells out its nested fiel
 
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 
 from google.api_core.exceptions import Forbidden
-from google.cloud.bigquery import Client, Row
+from google.cloud.bigquery import Client
 
 from tablewatch.budget import Budget
 from tablewatch.clients.bigquery import job_config, query
@@ -18,7 +18,7 @@ from tablewatch.names import TableName, quote
 from tablewatch_detector.checks.schema.baseline import SchemaReading
 from tablewatch_detector.checks.schema.fields import pack
 from tablewatch_detector.warehouse.calls import FailedCall, each
-from tablewatch_detector.warehouse.together import ProjectQueries, ProjectQuery, Region
+from tablewatch_detector.warehouse.together import ProjectQueries, ProjectQuery, Region, Values
 
 MAX_FETCHED = 100_000
 """Distinct schemas whose fields one scan fetches: a request holds at most 10 MB."""
@@ -76,7 +76,7 @@ def read_schemas(
     location: str,
     known: Known,
     budget: Budget,
-    digest_rows: Callable[[], Iterable[Row]] | None = None,
+    digest_rows: Callable[[], Iterable[Values]] | None = None,
 ) -> dict[TableName, SchemaReading]:
     """A reading of each table in `known`, which gives its last digest. Failures are readings too.
 
@@ -135,17 +135,22 @@ def _read(
     location: str,
     known: Known,
     budget: Budget,
-    digest_rows: Callable[[], Iterable[Row]] | None = None,
+    digest_rows: Callable[[], Iterable[Values]] | None = None,
 ) -> dict[TableName, SchemaReading]:
     if digest_rows:
         rows = digest_rows()
     else:
         own = _digests(source, known)
-        rows = query(client, own.sql, job_config("schema", own.parameters), budget, location)
-    digests = {(row[0], row[1]): row[2] for row in rows}
-    found = {name: digests.get((name.dataset, name.table)) for name in known}
-    changed = {name: new for name, new in found.items() if new is not None and new != known[name]}
-    readings = {name: SchemaReading(digest) for name, digest in found.items()}
+        rows = query(
+            client, own.sql, job_config("schema", own.parameters), budget, location
+        ).tuples()
+    digests = {row[:2]: row[2] for row in rows}
+    reading_of = cache(SchemaReading)  # Tables that are alike share one.
+    readings, changed = {}, {}
+    for name, last in known.items():
+        readings[name] = reading_of(digest := digests.get(name[1:]))
+        if digest is not None and digest != last:
+            changed[name] = digest
     if not changed:
         return readings
     # Tables that changed come before new ones, which can wait for the next scan.
@@ -163,7 +168,7 @@ def _read(
     except _ERRORS as error:
         problem = explain(error)
     for name, digest in changed.items():
-        readings[name] = SchemaReading(
+        readings[name] = reading_of(
             digest, fields.get(digest), None if digest in fields else problem
         )
     return readings

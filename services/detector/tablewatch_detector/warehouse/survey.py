@@ -1,17 +1,15 @@
 """One scan's reading of BigQuery: the cheap sources for all tables, costlier ones for a few."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
 
 from google.cloud import bigquery
 
 from tablewatch.budget import Budget
 from tablewatch.config import Rulebook
 from tablewatch.config.keys.freshness import NewestRow
-from tablewatch.copying import replace
 from tablewatch.errors import OutOfTime
 from tablewatch.names import TableName
 from tablewatch_detector.checks.freshness.writes import time_problem
@@ -74,7 +72,7 @@ class Survey:
         self._find_late_shards(catalog)
         self._read_times(budget.share(0.7))
         history = self._read_jobs(budget.share(0.4))
-        self._read_partition_times(list(self._tables.values()), budget.share(0.3))
+        self._read_partition_times(self._tables.values(), budget.share(0.3))
         self._recheck_stale(budget.share(0.6))
         self._read_columns(budget.share(0.6))
         self._read_last_shards(budget.share(0.3))
@@ -96,9 +94,6 @@ class Survey:
             warnings=[*self._warnings, *history.warnings],
         )
 
-    def _add(self, name: TableName, **facts: Any) -> None:
-        self._tables[name] = replace(self._tables[name], **facts)
-
     def _get_missing(self, catalog: WatchedCatalog, budget: Budget) -> None:
         """Ask by name for the tables that are about to be called gone."""
         missed = {
@@ -115,14 +110,14 @@ class Survey:
 
     def _find_late_shards(self, catalog: WatchedCatalog) -> None:
         awaited = {
-            name._replace(table=shard): name
+            name._replace(table=shard): self._tables[name]
             for name, profile in self._state.profiles.items()
             if profile.missing_shards and name in self._tables
             for shard in profile.missing_shards.names
         }
         for table in catalog.tables if awaited else ():
             if family := awaited.get(table.name):
-                self._add(family, late_shards=[*self._tables[family].late_shards, table.name.table])
+                family.late_shards = [*family.late_shards, table.name.table]
 
     def _read_times(self, budget: Budget) -> None:
         """TABLE_STORAGE, then `__TABLES__` for what that left out, then `tables.get`."""
@@ -133,7 +128,9 @@ class Survey:
             for table in asked:
                 reading = readings.get(table.physical)
                 if reading and not time_problem(reading, self._now):
-                    self._add(table.name, reading=reading, shard_readings=_shards(table, readings))
+                    table.reading = reading
+                    if table.earlier_shards:
+                        table.shard_readings = _shards(table, readings)
                 else:
                     left.append(table)
         left += [table for table in self._tables.values() if table.kind is Kind.MATERIALIZED_VIEW]
@@ -144,13 +141,13 @@ class Survey:
         for table in left:
             answer = answers[table.physical]
             if isinstance(answer, MetadataReading):
-                self._add(table.name, reading=answer)
+                table.reading = answer
             elif answer.not_found and not table.shard:
                 del self._tables[table.name]  # Dropped since it was listed.
             elif isinstance(answer.error, OutOfTime):
-                self._add(table.name, problem=OUT_OF_TIME)
+                table.problem = OUT_OF_TIME
             else:
-                self._add(table.name, problem=answer.reason("bigquery.tables.get"))
+                table.problem = answer.reason("bigquery.tables.get")
 
     def _read_order(self, table: TableObservation) -> tuple[bool, datetime]:
         """The tables that have waited longest to be read go first."""
@@ -170,11 +167,11 @@ class Survey:
             self._client, config, tables, self._now, budget, until, progress, steps
         )
         for name in history.groups.keys() & self._tables.keys():
-            self._add(name, jobs=history.groups[name])
+            self._tables[name].jobs = history.groups[name]
         for name in history.earlier_writes.keys() & self._tables.keys():
-            self._add(name, earlier_job_writes=list(history.earlier_writes[name]))
+            self._tables[name].earlier_job_writes = list(history.earlier_writes[name])
         for name in history.writes.keys() & self._tables.keys():
-            self._add(name, job_writes=history.writes[name])
+            self._tables[name].job_writes = history.writes[name]
         return history
 
     def _has_unread_past(self, table: TableObservation) -> bool:
@@ -185,10 +182,11 @@ class Survey:
         dated = table.reading is not None and not time_problem(table.reading, self._now)
         return dated and table.created_at < last_scan - OVERLAP
 
-    def _read_partition_times(self, tables: Sequence[TableObservation], budget: Budget) -> None:
+    def _read_partition_times(self, tables: Iterable[TableObservation], budget: Budget) -> None:
         asked = ambiguous_changes(tables, self._state, self._now)[:MAX_AMBIGUOUS]
         written = bulk.read_partitions(self._client, asked, budget)
-        self._add_each(asked, written, "partitions_written_at")
+        for table in asked:
+            table.partitions_written_at = written.get(table.physical)
 
     def _recheck_stale(self, budget: Budget) -> None:
         """Before a table is called stale, ask a source that does not lag, and about streaming."""
@@ -196,42 +194,36 @@ class Survey:
         new, everyone = found.newly_silent, found.newly_silent + found.revisits
         self._get_again(new[:FEW_GETS] + found.revisits, budget.share(0.3))
         lagging = [t for t in new if t.reading and t.reading.source == TABLE_STORAGE]
-        rest = self._unanswered(lagging)
-        self._add_each(
-            rest, bulk.read_legacy(self._client, rest, budget.share(0.4)), "second_reading"
-        )
-        self._get_again(self._unanswered(lagging)[:MAX_GETS], budget.share(0.6))
-        for table in self._unanswered(lagging):
-            self._add(table.name, unconfirmed=True)
-        looked_at = [self._tables[table.name] for table in everyone]
+        rest = _unanswered(lagging)
+        readings = bulk.read_legacy(self._client, rest, budget.share(0.4))
+        for table in rest:
+            table.second_reading = readings.get(table.physical)
+        self._get_again(_unanswered(lagging)[:MAX_GETS], budget.share(0.6))
+        for table in _unanswered(lagging):
+            table.unconfirmed = True
         # The timelines cost a job, so a table that is stale already must show a buffer first.
-        streaming = new + [table for table in looked_at[len(new) :] if self._new_buffer(table)]
+        streaming = new + [table for table in found.revisits if self._new_buffer(table)]
         since = self._now - _STREAMING_LOOKBACK
         streamed = bulk.read_streams(self._client, streaming, since, budget.share(0.5))
-        self._add_each(looked_at, streamed, "streamed_at")
-        self._read_partition_times([table for table in looked_at if table.second_reading], budget)
+        for table in everyone:
+            table.streamed_at = streamed.get(table.physical)
+        self._read_partition_times([table for table in everyone if table.second_reading], budget)
 
     def _new_buffer(self, table: TableObservation) -> bool:
         reading, profile = table.second_reading, self._state.profiles.get(table.name)
         return bool(reading and reading.buffer and profile and reading.buffer != profile.buffer)
 
-    def _unanswered(self, tables: Sequence[TableObservation]) -> list[TableObservation]:
-        return [table for table in tables if self._tables[table.name].second_reading is None]
-
     def _get_again(self, tables: Sequence[TableObservation], budget: Budget) -> None:
         asked = [table for table in tables if table.reading and table.reading.source != TABLES_GET]
-        answers = self._getter.read([table.physical for table in asked], budget)
-        readings = {
-            name: each for name, each in answers.items() if isinstance(each, MetadataReading)
-        }
-        self._add_each(asked, readings, "second_reading")
+        readings = self._get_readings([table.physical for table in asked], budget)
+        for table in asked:
+            table.second_reading = readings.get(table.physical)
 
-    def _add_each(
-        self, tables: Sequence[TableObservation], answers: Mapping[TableName, object], fact: str
-    ) -> None:
-        for table in tables:
-            if table.physical in answers:
-                self._add(table.name, **{fact: answers[table.physical]})
+    def _get_readings(
+        self, names: Sequence[TableName], budget: Budget
+    ) -> dict[TableName, MetadataReading]:
+        answers = self._getter.read(names, budget)
+        return {name: each for name, each in answers.items() if isinstance(each, MetadataReading)}
 
     def _read_columns(self, budget: Budget) -> None:
         rules = {
@@ -248,14 +240,15 @@ class Survey:
             return reader.newest(self._tables[name], rules[name], self._state.profiles.get(name))
 
         for name, answer in each(read, list(rules)):
+            table = self._tables[name]
             if isinstance(answer, FailedCall):
                 why = answer.reason("bigquery.tables.getData", "roles/bigquery.dataViewer")
                 why = "it would bill more than the rule's `max_bytes`" if answer.over_cap else why
-                self._add(name, column_problem=f"{rules[name].column} cannot be read: {why}")
+                table.column_problem = f"{rules[name].column} cannot be read: {why}"
             elif isinstance(answer, str):
-                self._add(name, column_problem=answer)
+                table.column_problem = answer
             else:
-                self._add(name, newest_row=answer)
+                table.newest_row = answer
 
     def _read_last_shards(self, budget: Budget) -> None:
         """Where no bulk source serves, ask for the shards that volume is waiting for."""
@@ -266,27 +259,31 @@ class Survey:
             if self._rulebook.policy(table.name, table.labels).settings.volume != "off"
             for shard in awaited_shards(table, self._state.profiles.get(table.name))
         ]
-        answers = self._getter.read(wanted[:MAX_GETS], budget)
-        readings = {
-            name: each for name, each in answers.items() if isinstance(each, MetadataReading)
-        }
+        readings = self._get_readings(wanted[:MAX_GETS], budget)
         for table in families:
-            self._add(table.name, shard_readings=_shards(table, readings))
+            table.shard_readings = _shards(table, readings)
 
     def _read_schemas(self, catalog: WatchedCatalog, learning: bool, budget: Budget) -> None:
         known: dict[Region, dict[TableName, int | None]] = defaultdict(dict)
-        names = {}
+        asked = []
         for name, table in self._tables.items():
             profile = self._state.profiles.get(name)
             baseline = profile.schema_baseline if profile else None
-            wanted = self._rulebook.policy(name, table.labels).settings.schema_check == "on"
-            if wanted and (baseline or learning) and name[:2] not in catalog.external:
-                names[table.physical] = name
+            if (
+                (baseline or learning)
+                and self._rulebook.policy(name, table.labels).settings.schema_check == "on"
+                and name[:2] not in catalog.external
+            ):
+                asked.append(table)
                 digest = baseline.digest if baseline else None
                 known[name.project, table.location][table.physical] = digest
+        readings = read_all_schemas(self._client, known, budget)
+        for table in asked:
+            table.schema = readings.get(table.physical)
 
-        for physical, reading in read_all_schemas(self._client, known, budget).items():
-            self._add(names[physical], schema=reading)
+
+def _unanswered(tables: Sequence[TableObservation]) -> list[TableObservation]:
+    return [table for table in tables if table.second_reading is None]
 
 
 def _shards(

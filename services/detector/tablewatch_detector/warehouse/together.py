@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from google.cloud.bigquery import Client, QueryJobConfig, Row
+from google.cloud.bigquery import Client, QueryJobConfig
 
 from tablewatch.budget import Budget
 from tablewatch.clients.bigquery import dry_run, job_config, query
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 
 Region = tuple[str, str]
 """A project and a location."""
+Values = tuple[Any, ...]
+"""A row, without the names of its columns."""
 
 PROJECTS_PER_JOB = 40  # Well within a query's 1 MB of text and 1,000 referenced resources.
 _OF_ONE_PROJECT = (ErrorKind.DENIED, ErrorKind.NOT_FOUND, ErrorKind.INVALID)
@@ -34,7 +37,8 @@ class ProjectQuery:
 class SharedJob:
     """The rows that each region's query would have given alone, and what all of them billed."""
 
-    rows: Mapping[Region, list[Row]]
+    rows: Mapping[Region, list[Values]]
+    columns: dict[str, int]
     billed: int
 
 
@@ -55,11 +59,11 @@ def run_together(
         sql, config = _union(purpose, [queries[region] for region in regions])
         answer = query(client, sql, config, budget, regions[0][1])
         columns = {column.name: index for index, column in enumerate(answer.schema[1:])}
-        rows: list[list[Row]] = [[] for _ in regions]
-        for row in answer:
-            rows[row[0]].append(Row(row[1:], columns))
+        rows: list[list[Values]] = [[] for _ in regions]
+        for values in answer.tuples():
+            rows[values[0]].append(values[1:])
         billed = answer.bytes_billed() or answer.total_bytes_processed or 0
-        return SharedJob(dict(zip(regions, rows, strict=True)), billed)
+        return SharedJob(dict(zip(regions, rows, strict=True)), columns, billed)
 
     def check(region: Region) -> None:
         config = job_config(purpose, queries[region].parameters)
@@ -96,13 +100,13 @@ class ProjectQueries:
         jobs = run_together(client, purpose, queries, budget)
         self._shared = {region: rows for job in jobs for region, rows in job.rows.items()}
 
-    def rows(self, region: Region) -> Iterable[Row]:
+    def rows(self, region: Region) -> Iterable[Values]:
         """One region's rows. Raises the error of its own query."""
         if region in self._shared:
             return self._shared.pop(region)
         own = self._queries[region]
         config = job_config(self._purpose, own.parameters)
-        return query(self._client, own.sql, config, self._budget, region[1])
+        return query(self._client, own.sql, config, self._budget, region[1]).tuples()
 
 
 def _union(purpose: str, queries: Sequence[ProjectQuery]) -> tuple[str, QueryJobConfig]:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import overload
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 
 
 class CompactTimes(Sequence[datetime]):
@@ -38,4 +39,4 @@ class CompactTimes(Sequence[datetime]):
 
 
 def _moment(millis: int) -> datetime:
-    return _EPOCH + timedelta(milliseconds=millis)
+    return _EPOCH + _MILLISECOND * millis

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from sys import intern
+from typing import NamedTuple, Self
 
 from google.cloud.bigquery import Row
 
 from tablewatch.names import TableName
 from tablewatch_detector.naming import family_of
-from tablewatch_detector.observations import JobGroup
+from tablewatch_detector.observations import JobGroup, Outcome
 from tablewatch_detector.warehouse.history.compact_times import CompactTimes
 from tablewatch_detector.warehouse.history.writes import JOBS_WITH_WRITES, STEP_LABELS
 
@@ -52,28 +54,39 @@ FROM thinned
 GROUP BY project, dataset, name, outcome, user_email, by_person, step"""
 
 
-def times_of(row: Row) -> CompactTimes:
-    """When the jobs of a row ended."""
-    return CompactTimes(map(int, row["times"].split(",")))
+class JobRow(NamedTuple):
+    """A row of `JOB_GROUPS`. `table` is None for jobs that are known only by their step."""
+
+    table: TableName | None
+    times: CompactTimes
+    outcome: Outcome
+    user: str
+    by_person: bool
+    step: str | None
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        """Read a row of BigQuery's."""
+        project, dataset, name, times, outcome, user, by_person, step = row[:]
+        table = None if name is None else TableName(intern(project), intern(dataset), name)
+        ended = CompactTimes(map(int, times.split(",")))
+        return cls(table, ended, outcome, intern(user or ""), by_person, step)
 
 
 def job_groups(
-    rows: Iterable[Row], known_steps: Mapping[TableName, str]
+    rows: Iterable[JobRow], known_steps: Mapping[TableName, str]
 ) -> dict[TableName, list[JobGroup]]:
     """The jobs of each table and family. `known_steps` are those that wrote tables before."""
     groups: dict[TableName, list[JobGroup]] = defaultdict(list)
     tables_of: dict[str | None, set[TableName]] = defaultdict(set)
-    for table, step in known_steps.items():
-        tables_of[step].add(table)
-    without_table = []
-    for row in rows:
-        outcome, step = row["outcome"], row["step"]
-        times = times_of(row)[-_TIMES_KEPT[outcome] :]
-        group = JobGroup(outcome, row["user_email"] or "", row["by_person"], step, times)
-        if row["name"] is None:
+    for name, known_step in known_steps.items():
+        tables_of[known_step].add(name)
+    without_table: list[JobGroup] = []
+    for table, times, outcome, user, by_person, step in rows:
+        group = JobGroup(outcome, user, by_person, step, times[-_TIMES_KEPT[outcome] :])
+        if table is None:
             without_table.append(group)
             continue
-        table = TableName(row["project"], row["dataset"], row["name"])
         tables = {table}
         if outcome in ("failed", "running"):  # dbt builds a working copy first.
             tables.add(table._replace(table=table.table.partition("__dbt_")[0]))

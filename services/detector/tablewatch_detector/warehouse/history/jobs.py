@@ -15,10 +15,9 @@ from tablewatch_detector.observations import JobGroup, TableObservation
 from tablewatch_detector.state.detector import JobProgress
 from tablewatch_detector.warehouse.calls import FailedCall, each
 from tablewatch_detector.warehouse.history.compact_times import CompactTimes
-from tablewatch_detector.warehouse.history.job_groups import JOB_GROUPS, job_groups, times_of
+from tablewatch_detector.warehouse.history.job_groups import JOB_GROUPS, JobRow, job_groups
 from tablewatch_detector.warehouse.history.windows import (
     JobReader,
-    JobWindows,
     share_routine_windows,
     why_unreadable,
 )
@@ -94,29 +93,29 @@ def read_job_history(
     def last(region: Region) -> datetime | None:
         return until.get(keys[region])
 
-    def read(region: Region) -> JobWindows:
-        return readers[region].catch_up(JOB_GROUPS, values(region), now - REACH, last(region))
+    def read(region: Region) -> tuple[list[JobRow], list[JobRow]] | FailedCall:
+        found = readers[region].catch_up(JOB_GROUPS, values(region), now - REACH, last(region))
+        return found.failure or ([*map(JobRow.of, found.recent)], [*map(JobRow.of, found.earlier)])
 
     share_routine_windows(client, "history", readers, JOB_GROUPS, values, last, now, budget)
-    recent: list[bigquery.Row] = []
-    earlier: list[bigquery.Row] = []
+    recent: list[JobRow] = []
+    earlier: list[JobRow] = []
     unreadable = {}
     for region, found in each(read, list(keys)):
-        if failure := found if isinstance(found, FailedCall) else found.failure:
-            unreadable[region] = why_unreadable(failure)
-        elif isinstance(found, JobWindows):
+        if isinstance(found, FailedCall):
+            unreadable[region] = why_unreadable(found)
+        else:
             until[keys[region]] = now
-            recent += found.recent
-            earlier += found.earlier
+            recent += found[0]
+            earlier += found[1]
     reached = {keys[region]: reader.progress for region, reader in readers.items()}
     groups = job_groups([*recent, *earlier], steps or {})
     return JobHistory(_writes(recent), until, unreadable, _writes(earlier), reached, groups)
 
 
-def _writes(rows: Iterable[bigquery.Row]) -> Mapping[TableName, Sequence[datetime]]:
+def _writes(rows: Iterable[JobRow]) -> Mapping[TableName, Sequence[datetime]]:
     writes: Writes = {}
-    for row in rows:
-        if row["outcome"] == "wrote":
-            name, times = TableName(row["project"], row["dataset"], row["name"]), times_of(row)
+    for name, times, outcome, *_ in rows:
+        if name and outcome == "wrote":
             writes[name] = writes[name] | times if name in writes else times
     return {**writes, **family_writes(writes)}

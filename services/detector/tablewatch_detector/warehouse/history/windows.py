@@ -75,7 +75,8 @@ class JobReader:
     ) -> JobWindows:
         """Read back to `last`, the time of the previous reading, and then on towards `oldest`."""
         if self._shared is not None:
-            return JobWindows(self._shared, [], None)
+            rows, self._shared = self._shared, None
+            return JobWindows(rows, [], None)
         start = max(last - OVERLAP, oldest) if last else oldest
         if not self.affords(min(self._now - start, DAY)):
             reason = "even one day of it would bill more than `job_history_max_bytes`"
@@ -225,7 +226,8 @@ def share_routine_windows(
         expected = sum(windows[region][1] for region in job.rows)
         for region, rows in job.rows.items():
             share = job.billed * windows[region][1] // expected
-            readers[region].take(rows, share, job.billed <= 2 * expected)
+            named = [Row(values, job.columns) for values in rows]
+            readers[region].take(named, share, job.billed <= 2 * expected)
 
 
 def why_unreadable(failure: FailedCall) -> str:

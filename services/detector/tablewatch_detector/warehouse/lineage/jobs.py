@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cache
 from typing import NamedTuple
 
 from google.cloud.bigquery import Client
@@ -131,29 +132,31 @@ def read_jobs(
 def _reads_older_temporary_table(flows: Collection[Flow], after: datetime) -> bool:
     made = {flow.downstream for flow in flows}
     return any(
-        is_throwaway(flow.upstream) and flow.upstream not in made
+        flow.upstream not in made and is_throwaway(flow.upstream)
         for flow in flows
         if flow.upstream and flow.downstream and flow.at >= after
     )
 
 
 def _hops_and_reads(flows: Iterable[Flow]) -> tuple[list[Hop], list[TableRead]]:
+    node, throwaway = cache(node_of), cache(is_throwaway)  # Most tables are in several flows.
     parents: dict[str, list[str]] = defaultdict(list)
-    lasting = []
-    for upstream, downstream, user, at in flows:
-        if upstream is None or is_metadata(upstream):
+    lasting: dict[str, list[Flow]] = defaultdict(list)
+    for flow in flows:
+        if flow.upstream is None or is_metadata(flow.upstream):
             continue
-        if downstream and is_throwaway(downstream):
-            parents[downstream].append(upstream)
+        if flow.downstream and throwaway(flow.downstream):
+            parents[flow.downstream].append(flow.upstream)
         else:
-            lasting.append((upstream, downstream, user, at))
+            lasting[flow.upstream].append(flow)
     hops, reads = [], []
-    for upstream, downstream, user, at in lasting:
-        for source in map(node_of, sources_behind([upstream], parents, is_throwaway)):
-            if downstream:
-                hops.append(Hop(source, node_of(downstream), at))
-            elif user and not is_passing(source):
-                reads.append(TableRead(source, user, at))
+    for upstream, uses in lasting.items():
+        for source in map(node, sources_behind([upstream], parents, throwaway)):
+            for _, downstream, user, at in uses:
+                if downstream:
+                    hops.append(Hop(source, node(downstream), at))
+                elif user and not is_passing(source):
+                    reads.append(TableRead(source, user, at))
     return hops, reads
 
 

@@ -87,8 +87,7 @@ def read_storage(
 
     def read(region: Region) -> dict[TableName, MetadataReading]:
         readings = {}
-        for row in answers.rows(region):
-            dataset, table, written, created, rows, size = row[:]
+        for dataset, table, written, created, rows, size in answers.rows(region):
             # A table without data has no time of writing, and has been silent since it was made.
             if at := from_millis(written or (None if rows else created)):
                 reading = MetadataReading(source=TABLE_STORAGE, at=at, rows=rows, size=size)
@@ -112,10 +111,11 @@ def read_legacy(
 
     def union(location: str, datasets: Sequence[Dataset]) -> dict[TableName, MetadataReading]:
         readings = {}
-        for row in query(client, _legacy_sql(datasets), job_config("freshness"), budget, location):
-            project, dataset = datasets[row[0]]
-            readings[TableName(project, dataset, row[1])] = MetadataReading(
-                source=LEGACY_TABLES, at=from_millis(row[2]), rows=row[3], size=row[4]
+        answer = query(client, _legacy_sql(datasets), job_config("freshness"), budget, location)
+        for index, table, modified, rows, size in answer.tuples():
+            project, dataset = datasets[index]
+            readings[TableName(project, dataset, table)] = MetadataReading(
+                source=LEGACY_TABLES, at=from_millis(modified), rows=rows, size=size
             )
         return readings
 

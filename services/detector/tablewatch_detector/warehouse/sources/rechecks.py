@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from tablewatch.config import Rulebook
 from tablewatch.config.keys.freshness import AnyIn, NewestRow
+from tablewatch.copying import replace
 from tablewatch.messages.findings import Status
 from tablewatch.names import TableName
 from tablewatch_detector.checks.freshness.loaders import dataset_of
@@ -40,6 +41,8 @@ def ambiguous_changes(
         if reading is None or reading.at is None or table.partitions_written_at:
             continue
         known = state.profiles.get(table.name)
+        if known and known.last_write and reading.at <= known.last_write:
+            continue
         profile = known or Profile(table_name="", first_seen=now)
         if table.second_reading and table.reading and table.reading.exact:
             profile = absorb(profile, replace(table, second_reading=None, streamed_at=None), now)
