@@ -1,19 +1,35 @@
-"""A faster `dataclasses.replace`, for the wide values that a scan copies for every table."""
+"""Dataclasses that are quick to make and to copy, for the values that a scan has for each table."""
 
 import dataclasses
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
-__all__ = ["replace"]
+__all__ = ["record", "replace"]
+
+T = TypeVar("T")
+
+_RECORDS: set[type[Any]] = set()
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+def record(*, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
+    """A dataclass that only mypy keeps frozen. A really frozen one is five times slower to make."""
+
+    def decorate(kind: type[T]) -> type[T]:
+        made = dataclasses.dataclass(slots=True, unsafe_hash=True, kw_only=kw_only)(kind)
+        _RECORDS.add(made)
+        return made
+
+    return decorate
 
 
 @cache
-def _setters(kind: type[Any]) -> dict[str, Callable[[object, object], None]]:
-    """Each field's slot; none if the class must be built by its `__init__`."""
-    if "__slots__" not in vars(kind) or hasattr(kind, "__post_init__"):
-        return {}
-    return {field.name: getattr(kind, field.name).__set__ for field in dataclasses.fields(kind)}
+def _copier(kind: type[Any]) -> tuple[Callable[[Any], tuple[Any, ...]], Callable[..., None]]:
+    """Functions that get all of a record's fields, and set them all on another."""
+    names = [field.name for field in dataclasses.fields(kind)]
+    return attrgetter(*names), vars(dataclasses.make_dataclass("Positional", names))["__init__"]
 
 
 if TYPE_CHECKING:  # mypy checks the names and types of fields only for the original.
@@ -21,11 +37,11 @@ if TYPE_CHECKING:  # mypy checks the names and types of fields only for the orig
 else:
 
     def replace(value, /, **changes):
-        """A copy of a dataclass with some fields changed."""
-        setters = _setters(type(value))
-        if not setters or not changes.keys() <= setters.keys():
+        """`dataclasses.replace`, which is far quicker for a record."""
+        if type(value) not in _RECORDS:
             return dataclasses.replace(value, **changes)
-        copy = object.__new__(type(value))
-        for name, set_field in setters.items():
-            set_field(copy, changes[name] if name in changes else getattr(value, name))
+        get_all, set_all = _copier(type(value))
+        set_all(copy := object.__new__(type(value)), *get_all(value))
+        for name, changed in changes.items():
+            setattr(copy, name, changed)
         return copy

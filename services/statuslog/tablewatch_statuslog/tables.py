@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 from pydantic import AwareDatetime
 
+from tablewatch.copying import record
 from tablewatch.messages.findings import Ending, Event, Incident, Status, Tier
 from tablewatch.messages.scopes import Watermarks
 from tablewatch.state import Schema, Table
 from tablewatch.state.actions import actions_table
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class StatusRow:
     """The latest finding of one check on one table."""
 
@@ -33,7 +34,7 @@ class StatusRow:
     """When a scan first found `known_status`."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class LogRow:
     """One transition."""
 
@@ -58,7 +59,7 @@ class LogRow:
     opening_noticed_at: AwareDatetime | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class IncidentRow:
     """An incident that is open, or ended so recently that the notifier may not know yet."""
 

@@ -1,9 +1,9 @@
 """What one finding does to one check's status and incidents."""
 
 import hashlib
-from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from tablewatch.copying import record, replace
 from tablewatch.messages.events import Scan
 from tablewatch.messages.findings import FRESHNESS, Ending, Event, Finding, Incident, Status
 from tablewatch_statuslog.tables import IncidentRow, LogRow, StatusRow
@@ -13,7 +13,7 @@ KEEP_ENDINGS = timedelta(days=7)
 _MAX_ENDINGS = 10  # For one check, so that one that flaps cannot outgrow a message.
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class CheckState:
     """The status and incidents of one check on one table."""
 

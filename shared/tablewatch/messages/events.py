@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from operator import attrgetter
@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar
 from pydantic import AwareDatetime, TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator
 
+from tablewatch.copying import replace
 from tablewatch.errors import UnusableMessage
 from tablewatch.messages.findings import Ending, Finding, Incident, Status, is_from_runs, is_test
 from tablewatch.messages.packing import fitting, pack, refuse_if_too_complex, unpack

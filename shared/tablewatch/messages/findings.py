@@ -1,10 +1,11 @@
 """What the stages tell each other about a table: findings, incidents and their endings."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 
 from pydantic import AwareDatetime
+
+from tablewatch.copying import record
 
 FRESHNESS = "freshness"
 ACCESS = "access"  # Whether Tablewatch can read a project, dataset or table at all.
@@ -78,7 +79,7 @@ class Event(StrEnum):
     RETIRED = "RETIRED"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Affected:
     """A table or dashboard downstream, representing `others` with the same owner and routes."""
 
@@ -88,7 +89,7 @@ class Affected:
     others: int = 0
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Impact:
     """What lies downstream of a problem that nothing upstream explains."""
 
@@ -99,7 +100,7 @@ class Impact:
     affected: tuple[Affected, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Finding:
     """One check's verdict on one table.
 
@@ -172,7 +173,7 @@ class Finding:
         return self.check.startswith(f"{REPORTED}:")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Incident:
     """A problem, from the scan that finds it until it ends."""
 
@@ -185,7 +186,7 @@ class Incident:
     """The latest scan could not run the check."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Ending:
     """How an incident ended."""
 

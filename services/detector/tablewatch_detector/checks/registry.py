@@ -1,13 +1,13 @@
 """The list of checks, and the steps that run all of them."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import datetime
 
 from google.cloud.bigquery import Client
 
 from tablewatch.budget import Budget
 from tablewatch.config import Config
+from tablewatch.copying import replace
 from tablewatch.messages.findings import Finding, Status
 from tablewatch_detector.checks.check import Check, CheckInput, unknown
 from tablewatch_detector.checks.dbt_sources.check import with_dbt_sources

@@ -1,11 +1,11 @@
 """A table as the checks see it, and whether it is one to judge."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
 from tablewatch.config import Policy
 from tablewatch.config.keys.freshness import NewestRow
+from tablewatch.copying import record
 from tablewatch.messages.findings import Finding, Status
 from tablewatch.names import TableName
 from tablewatch_detector.observations import TableObservation
@@ -16,7 +16,7 @@ _DORMANT_INTERVALS = 3
 _SCRATCH_LIFE = timedelta(days=7)
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class WatchedTable:
     """One table as the checks see it."""
 

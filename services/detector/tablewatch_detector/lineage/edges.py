@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import AwareDatetime
 
+from tablewatch.copying import record
 from tablewatch.state import Change, Rows, Table
 from tablewatch_detector.lineage.nodes import RUN, Link, is_passing, sources_behind
 
@@ -41,7 +42,7 @@ class TableRead(NamedTuple):
     at: datetime
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Edge:
     """One node feeds another, according to one source."""
 

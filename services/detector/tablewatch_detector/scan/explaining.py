@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Self
 
 from tablewatch.config import Rulebook
 from tablewatch.config.keys.freshness import AnyIn
+from tablewatch.copying import replace
 from tablewatch.messages.findings import ACCESS, CONFIG, Finding, Impact, Status, Tier, highest
 from tablewatch.names import TableName
 from tablewatch_detector import lineage, pipelines

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Self
 
+from tablewatch.copying import record
 from tablewatch.messages.findings import Finding
 from tablewatch.state import Change, Rows, Select, Table
 from tablewatch_detector import pipelines
@@ -25,7 +26,7 @@ from tablewatch_detector.state.lineage_files import FILES, FileFacts, LineageFil
 from tablewatch_detector.state.profile import Profile
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class OpenProblem:
     """The last verdict of a check that found a problem, with its cause, impact and triage."""
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from pydantic import AwareDatetime
 
+from tablewatch.copying import record
 from tablewatch.messages.findings import Status
 from tablewatch_detector.checks.freshness.rhythm import History
 from tablewatch_detector.checks.schema import SchemaBaseline
@@ -48,7 +49,7 @@ class MissingShards:
     """Like `since`, but for the shards that were added last."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class JobRecord:
     """What job history has shown of a table, besides the times of its writes."""
 
@@ -87,7 +88,7 @@ class PlannedChange:
     reason: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Profile:
     """What is known about one table. It changes only when something happens to the table."""
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from pydantic import AwareDatetime
 
+from tablewatch.copying import record
 from tablewatch.messages.findings import Tier
 from tablewatch_detector.checks.schema.diff import SchemaChange, diff
 
@@ -12,7 +13,7 @@ ACCEPTED_AFTER = timedelta(days=7)
 _MOST_NOTED = 8
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class SchemaReading:
     """One table's schema as a scan found it. With no digest and no problem, it has no columns."""
 
@@ -40,7 +41,7 @@ class BrokenSchema:
     """When something last broke."""
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class SchemaBaseline:
     """One table's last good schema; `SchemaBaseline()` has seen nothing."""
 
