@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
-from flask import Flask
+from flask import Flask, request
 
 from tablewatch_sandbox.serving import free_port, hang_up, serve
 
@@ -15,6 +15,7 @@ def app():
     app.add_url_rule("/", "hello", lambda: "hello")
     app.add_url_rule("/drop", "drop", hang_up)
     app.add_url_rule("/meet", "meet", lambda: str(both.wait()))
+    app.add_url_rule("/port", "port", lambda: str(request.environ["REMOTE_PORT"]), methods=["POST"])
     return app
 
 
@@ -25,6 +26,16 @@ def test_it_answers_without_logging_and_stops_with_the_block(app, caplog):
     assert caplog.text == ""
     with pytest.raises(requests.ConnectionError, match="refused"):
         requests.get(url, timeout=5)
+
+
+def test_a_connection_outlasts_an_unread_body_but_not_the_block(app):
+    with requests.Session() as session:
+        with serve(app) as url:
+            bodies = (b"unread", iter([b"in ", b"chunks"]), b"")
+            ports = {session.post(f"{url}/port", body, timeout=5).text for body in bodies}
+        assert len(ports) == 1
+        with pytest.raises(requests.ConnectionError):
+            session.get(url, timeout=5)
 
 
 def test_requests_overlap(app):

@@ -4,7 +4,10 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable
 from datetime import datetime
+from functools import cached_property
 from typing import Any
+
+import duckdb
 
 from tablewatch_sandbox.bigquery.data.catalog import Catalog, CatalogTable, Name
 from tablewatch_sandbox.bigquery.data.engine import Connection, open_database
@@ -20,8 +23,6 @@ class State(Catalog):
     def __init__(self, clock: Callable[[], datetime]) -> None:
         super().__init__(clock)
         self.lock = threading.Condition()
-        self.database = open_database()
-        self.db = Connection(self.database)
         self.faults = Faults()
         self.usage = Usage()
         self.statements: deque[Submitted] = deque(maxlen=5000)
@@ -45,6 +46,16 @@ class State(Catalog):
         # For each open transaction: the tables that it has mutated, and those that others have.
         self.mutating: dict[object, set[CatalogTable]] = {}
         self.overtaken: dict[object, set[CatalogTable]] = {}
+
+    @cached_property
+    def database(self) -> duckdb.DuckDBPyConnection:
+        """The tables' rows. It is slow to open, and queries of metadata do not need it."""
+        return open_database()
+
+    @cached_property
+    def db(self) -> Connection:
+        """The connection for all that is not a job."""
+        return Connection(self.database)
 
     def keep_result(self, job: Job) -> None:
         """Hold a job's rows for paging; the oldest expire once many are held."""

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 from google.api_core import exceptions
-from google.cloud.bigquery import ArrayQueryParameter
+from google.cloud.bigquery import ArrayQueryParameter, ScalarQueryParameter
 
-from tablewatch_sandbox.bigquery import METADATA_VIEWS
+from tablewatch_sandbox.bigquery import METADATA_VIEWS, Warehouse
 from tests.sandbox.bigquery.rig import START, rows
 
 REGION = "`p`.`region-us`.INFORMATION_SCHEMA"
@@ -19,6 +19,39 @@ def test_every_view_has_its_listed_columns(client):
     for view, columns in METADATA_VIEWS.items():
         result = client.query_and_wait(f"SELECT * FROM {places.get(view, REGION)}.{view}")
         assert [field.name for field in result.schema] == list(columns)
+
+
+def test_a_repeated_query_sees_new_rows_and_only_its_own_warehouse(warehouse):
+    sql = "SELECT table_id FROM p.d.__TABLES__ ORDER BY table_id DESC"
+    other = Warehouse()
+    other.put_table("p.d.other")
+    for names in (["a"], ["b", "a"]):
+        warehouse.put_table(f"p.d.{names[0]}")
+        assert [row["table_id"] for row in warehouse.execute(sql)] == names
+        assert other.execute(sql) == [{"table_id": "other"}]
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("STRING", [None, "it's \\ \0 $1 é", ""]),
+        ("TIMESTAMP", [None, START]),
+        ("FLOAT64", [0.5, float("inf")]),
+        ("BYTES", [b"\0'a"]),
+        ("BOOL", [True, False, None]),
+    ],
+)
+def test_parameters_reach_a_repeated_query_unchanged(client, warehouse, kind, values):
+    warehouse.put_table("p.d.t")
+    for value in values:
+        given = ScalarQueryParameter("x", kind, value)
+        assert rows(client, "SELECT @x FROM d.__TABLES__", given) == [(value,)]
+
+
+def test_a_maximum_over_a_partition_takes_null_for_a_key(client):
+    sql = """SELECT MAX(n) OVER (PARTITION BY NULLIF(MOD(n, 2), 0)), place
+        FROM UNNEST([1, 2, 3, 4]) AS n WITH OFFSET AS place ORDER BY n"""
+    assert rows(client, sql) == [(3, 0), (4, 1), (3, 2), (4, 3)]
 
 
 def test_a_union_may_name_1000_tables_and_no_more(client, warehouse):

@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import duckdb
 
-from tablewatch_sandbox.bigquery.data.schema import Field, duck_type, from_duck, quoted, repeated
+from tablewatch_sandbox.bigquery.data.schema import Field, duck_type, from_duck
 from tablewatch_sandbox.bigquery.errors import invalid_query
 
 # DuckDB's JSON spells timestamps its own way. The value's type says which members to respell, so
@@ -57,18 +59,39 @@ class WriteConflict(Exception):
     """Two open transactions changed the same row."""
 
 
-def open_database() -> duckdb.DuckDBPyConnection:
+def open_database(memory_limit: str = "2GB") -> duckdb.DuckDBPyConnection:
     """Return an empty database in memory that can reach neither files nor the network."""
     database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "enable_external_access": False,
             "temp_directory": "",
-            "memory_limit": "2GB",
+            "memory_limit": memory_limit,
             "threads": 1,
         }
     )
     return database.execute(_SETUP)
+
+
+def literal(text: str) -> str:
+    """Quote a string, which must hold no NUL, for DuckDB."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def constant(kind: Field, value: Any) -> str:
+    """Return the SQL for a value that `from_wire` gave."""
+    return f"CAST(CAST({literal(json.dumps([value]))} AS JSON) AS {duck_type(kind)}[])[1]"
+
+
+def rows_from_json(text: str, fields: list[Field]) -> str:
+    """Return a query for the rows in a JSON array. `text` is the SQL for that array's text."""
+    shape = literal(json.dumps([{f["name"]: duck_type(f) for f in fields}]))
+    return f"SELECT r.* FROM (SELECT unnest(from_json({text}, {shape})) AS r)"
+
+
+def _fetchable(fields: list[Field]) -> str:
+    """The SELECT list that drops a result's time zones, which only pytz could fetch."""
+    return ", ".join(f"CAST(#{i} AS {duck_type(f, naive=True)})" for i, f in enumerate(fields, 1))
 
 
 @contextmanager
@@ -102,25 +125,55 @@ class Connection:
         with _as_bigquery_errors():
             return self._duck.execute(sql, parameters).fetchall()
 
+    def columns(self, sql: str) -> list[Field]:
+        """Run DuckDB SQL, and return only its result's columns."""
+        with _as_bigquery_errors():
+            return [from_duck(name, kind) for name, kind, *_ in self._duck.execute(sql).description]
+
     def query(self, sql: str, *, fetch: bool = True) -> Result:
         """Run a DuckDB query, or without `fetch` only find its columns."""
         with _as_bigquery_errors():
             relation = self._duck.sql(sql)
             fields = list(map(from_duck, relation.columns, relation.types))
-            if not fetch:
-                return Result(fields)
-            casts = (f"CAST(#{i} AS {duck_type(f, naive=True)})" for i, f in enumerate(fields, 1))
-            return Result(fields, relation.project(", ".join(casts)).fetchall())
-
-    def bind(self, variable: str, kind: Field, value: Any) -> None:
-        """Set a variable to a value of `from_wire`."""
-        source = "?"
-        if repeated(kind) or kind["type"] in ("RECORD", "JSON"):
-            source, value = "CAST(? AS JSON)", json.dumps(value)
-        self.run(f"SET VARIABLE {quoted(variable)} = CAST({source} AS {duck_type(kind)})", value)
+            return Result(fields, relation.project(_fetchable(fields)).fetchall() if fetch else [])
 
     def load(self, into: str, fields: list[Field], rows: list[dict[str, Any]]) -> None:
         """Finish the statement `into` with a SELECT of the rows, which travel as one JSON text."""
-        shape = json.dumps([{f["name"]: duck_type(f) for f in fields}])
-        select = "SELECT r.* FROM (SELECT unnest(from_json(?, ?)) AS r)"
-        self.run(f"{into} {select}", json.dumps(rows, default=str), shape)
+        self.run(f"{into} {rows_from_json('?', fields)}", json.dumps(rows, default=str))
+
+
+@cache
+def _database_without_tables() -> duckdb.DuckDBPyConnection:
+    return open_database("12GB")  # Enough for the metadata of 100,000 tables.
+
+
+class Prepared:
+    """A query that reads no table, so that DuckDB plans it once for every run and warehouse.
+
+    `sql` has a `$name` for each parameter.
+    """
+
+    # One thread runs them all. On each job's new thread, DuckDB would map its memory anew.
+    _thread = ThreadPoolExecutor(1)
+
+    def __init__(self, sql: str) -> None:
+        self._sql, self._fields = sql, list[Field]()
+        self._db = Connection(_database_without_tables())
+
+    def run(self, arguments: Mapping[str, str]) -> Result:
+        """Run it with this SQL for each parameter."""
+        listed = ", ".join(f"{name} := {sql}" for name, sql in arguments.items())
+        execute = f"EXECUTE query({listed})" if listed else "EXECUTE query"
+        return self._thread.submit(self._run, execute).result()
+
+    def _run(self, execute: str) -> Result:
+        self._fields = self._fields or self._prepare(execute)
+        return Result([dict(each) for each in self._fields], self._db.run(execute))
+
+    def _prepare(self, execute: str) -> list[Field]:
+        """Plan the query and return its columns, which DuckDB tells only by running it."""
+        self._db.run(f"PREPARE query AS {self._sql}")
+        fields = self._db.columns(execute)
+        if any(duck_type(each) != duck_type(each, naive=True) for each in fields):
+            self._db.run(f"PREPARE query AS SELECT {_fetchable(fields)} FROM ({self._sql})")
+        return fields

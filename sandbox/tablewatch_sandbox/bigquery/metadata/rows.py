@@ -3,15 +3,18 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from tablewatch_sandbox.bigquery import errors
 from tablewatch_sandbox.bigquery.data.catalog import CatalogTable, Dataset, Name, Write
-from tablewatch_sandbox.bigquery.data.schema import paths, sql_type
+from tablewatch_sandbox.bigquery.data.engine import rows_from_json
+from tablewatch_sandbox.bigquery.data.schema import Field, paths, read_columns, sql_type
 from tablewatch_sandbox.bigquery.data.storage import partition_pattern
 from tablewatch_sandbox.bigquery.data.values import EPOCH, millis
 from tablewatch_sandbox.bigquery.jobs import Job
+from tablewatch_sandbox.bigquery.metadata.views import METADATA_VIEWS
+from tablewatch_sandbox.bigquery.sql.tokens import Reader
 from tablewatch_sandbox.bigquery.state import State
 
 Row = dict[str, Any]
@@ -28,6 +31,12 @@ _PERMISSIONS = {
     "STREAMING_TIMELINE": ("tables.list",),
     "WRITE_API_TIMELINE": ("tables.list",),
 }
+_JOINED_COLUMNS = """\
+WITH _shared AS MATERIALIZED ({rows})
+SELECT t.table_catalog, t.table_schema, t.table_name,
+  c.* EXCLUDE (table_catalog, table_schema, table_name, _shape)
+FROM _shared AS t JOIN _shared AS c ON c._shape = t._shape
+WHERE t.table_name IS NOT NULL AND c.table_name IS NULL"""
 
 
 class Narrowing(NamedTuple):
@@ -83,6 +92,18 @@ def view_rows(
         )
     describe = _partitions if view == "PARTITIONS" else _PER_TABLE[view]
     return (_key(table) | row for table in tables for row in describe(table))
+
+
+def relation(view: str, text: str) -> str:
+    """Return DuckDB's query for a view. `text` is the SQL for its `view_rows` as JSON."""
+    rows = rows_from_json(text, _fields(view))
+    return _JOINED_COLUMNS.format(rows=rows) if view == "COLUMNS" else rows
+
+
+@cache
+def _fields(view: str) -> list[Field]:
+    columns = METADATA_VIEWS[view] | ({"_shape": "INT64"} if view == "COLUMNS" else {})
+    return read_columns(Reader(", ".join(f"{name} {kind}" for name, kind in columns.items())))
 
 
 def _regional(state: State, scope: Name, location: str) -> list[Dataset]:

@@ -15,7 +15,7 @@ Node = exp.Expr
 
 @dataclass(frozen=True)
 class Bindings:
-    """What a statement can name beside tables; `variables` maps each to DuckDB's name for it."""
+    """What a statement can name beside tables; `variables` maps each to DuckDB's SQL for it."""
 
     now: datetime
     variables: dict[str, str]
@@ -98,7 +98,7 @@ def _bound(node: Node, bindings: Bindings) -> Node | None:
             name = node.name
     if name is None:
         return None
-    value = _call("getvariable", exp.Literal.string(bindings.variables[name.lower()]))
+    value = raw(bindings.variables[name.lower()])
     selected = isinstance(node, exp.Column) and node.arg_key == "expressions"
     return exp.alias_(value, name) if selected and isinstance(node.parent, exp.Select) else value
 
@@ -129,6 +129,8 @@ def _rewritten(node: Node) -> Node | None:
             return _cast(node, "DATE")
         case exp.ArrayAgg() | exp.GroupConcat():
             return _limited(node)
+        case exp.Window() if isinstance(node.this, exp.Max | exp.Min):
+            return _over_peers(node)
         case exp.In() if unnest := node.args.get("unnest"):
             items = exp.Select(expressions=[_call("unnest", unnest.expressions[0])])
             return exp.In(this=node.this, query=exp.Subquery(this=items))
@@ -151,6 +153,15 @@ def _limited(aggregate: Node) -> Node | None:
     return _call("array_to_string", items, separator) if joined else items
 
 
+def _over_peers(window: Node) -> Node | None:
+    """Aggregate over the rows that sort equal. A PARTITION BY takes DuckDB 5 ms to set up."""
+    keys = window.args.get("partition_by")
+    if not keys or any(window.args.get(part) for part in ("order", "spec", "alias")):
+        return None
+    peers = exp.WindowSpec(kind="RANGE", start="CURRENT ROW", end="CURRENT ROW")
+    return exp.Window(this=window.this, order=exp.Order(expressions=keys), spec=peers, over="OVER")
+
+
 def _unnested(node: Node) -> Node:
     """Unnest in a SELECT list: DuckDB's table function copies the whole array into every row."""
     array, alias = node.expressions[0], node.args.get("alias")
@@ -162,6 +173,8 @@ def _unnested(node: Node) -> Node:
     if isinstance(join, exp.Join) and not (join.args.get("on") or join.args.get("using")):
         join.set("on", exp.true() if join.side else None)
     if offset := node.args.get("offset"):
-        positions = _call("unnest", _call("range", _call("len", array.copy())))
+        # Not range(len(array)): len() of a parameter makes DuckDB plan each run anew.
+        numbers = _call("list_transform", array.copy(), raw("lambda x, i: i - 1"))
+        positions = _call("unnest", numbers)
         columns.append(exp.alias_(positions, offset.name if offset is not True else "offset"))
     return exp.Select(expressions=columns).subquery(name, copy=False)

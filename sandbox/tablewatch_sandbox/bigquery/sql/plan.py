@@ -1,8 +1,7 @@
 """Compiling one statement: finding its tables, and checking the cost of reading them."""
 
-import uuid
-from collections import defaultdict
-from functools import cache
+import json
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlglot import exp
@@ -10,7 +9,8 @@ from sqlglot import exp
 from tablewatch_sandbox.bigquery import billing, errors
 from tablewatch_sandbox.bigquery.data import storage
 from tablewatch_sandbox.bigquery.data.catalog import CatalogTable, Name
-from tablewatch_sandbox.bigquery.data.schema import Field, quoted, read_columns
+from tablewatch_sandbox.bigquery.data.engine import Result, literal
+from tablewatch_sandbox.bigquery.data.schema import quoted
 from tablewatch_sandbox.bigquery.data.values import EPOCH, to_python
 from tablewatch_sandbox.bigquery.jobs import Job
 from tablewatch_sandbox.bigquery.metadata import rows as metadata
@@ -18,25 +18,17 @@ from tablewatch_sandbox.bigquery.metadata.views import METADATA_VIEWS
 from tablewatch_sandbox.bigquery.sql.dialect import Node, adapt, name_columns, parse, render
 from tablewatch_sandbox.bigquery.sql.session import JobSession
 from tablewatch_sandbox.bigquery.sql.tokens import Reader
-from tablewatch_sandbox.bigquery.sql.translation import is_metadata, path_of, substitute, translate
+from tablewatch_sandbox.bigquery.sql.translation import (
+    is_metadata,
+    path_of,
+    substitute,
+    translate,
+    view_named,
+)
 
 _MAX_TABLES = 1000
 _MAX_VIEW_DEPTH = 16
 _MAX_META_TABLES = 25  # BigQuery does not publish its threshold.
-
-
-@cache
-def _view_fields(view: str) -> list[Field]:
-    columns = {"_scope": "INT64", **METADATA_VIEWS[view]}
-    columns |= {"_shape": "INT64"} if view == "COLUMNS" else {}
-    return read_columns(Reader(", ".join(f"{name} {kind}" for name, kind in columns.items())))
-
-
-_JOINED_COLUMNS = """\
-SELECT t.table_catalog, t.table_schema, t.table_name,
-  c.* EXCLUDE (table_catalog, table_schema, table_name, _shape)
-FROM ({rows} AND table_name IS NOT NULL) AS t
-JOIN ({rows} AND table_name IS NULL) AS c ON c._shape = t._shape"""
 
 
 class Plan:
@@ -46,9 +38,6 @@ class Plan:
         self.session, self.job = session, job
         self._read: dict[Name, int] = {}
         self._resources: set[str] = set()
-        self._view_rows: dict[str, list[metadata.Row]] = defaultdict(list)
-        self._prefix = f"m{uuid.uuid4().hex}"
-        self._scopes = 0
         self._overestimate = 0
         self._meta_tables = 0
 
@@ -57,33 +46,30 @@ class Plan:
         reader = Reader(sql)
         if not any(map(reader.sees, ("SELECT", "WITH", "("))):
             raise reader.unexpected()
-        if (known := translate(sql, self.session.variables)) and len(known.views) < _MAX_TABLES:
-            relations = [self._metadata(node, known.terms) for node in known.views]
-            self._prepare()
-            return known.filled(relations)
         tree = parse(sql)
         name_columns(tree)
         return render(self.compile(tree))
 
+    def run(self, sql: str, *, fetch: bool = True) -> Result:
+        """Run a query, or without `fetch` only find its columns."""
+        session = self.session
+        known = fetch and not session.declared and translate(sql, session.parameters)
+        if not known:
+            return session.db.query(self.select(sql), fetch=fetch)
+        rows = [self._metadata(node, known.terms) for node in known.views]
+        self._charge()
+        return known.run(session.parameters, rows)
+
     def value(self, sql: str) -> Any:
         """Return the value of an expression."""
-        result = self.session.db.query(self.select(f"SELECT {sql}"))
+        result = self.run(f"SELECT {sql}")
         return to_python(result.rows[0][0], result.fields[0])
 
     def compile(self, tree: Node, target: exp.Table | None = None) -> Node:
         """Turn the tree into DuckDB's, all but the name of its DML target, within the byte cap."""
         self._resolve(tree, target, [], 0)
-        self._prepare()
-        return adapt(tree, self.session.bindings())
-
-    def _prepare(self) -> None:
-        """Charge for what is read, and load the metadata views' rows."""
         self._charge()
-        for view, rows in self._view_rows.items():
-            create = f"CREATE TEMP TABLE {self._prefix}_{view} AS"
-            self.session.db.load(create, _view_fields(view), rows)
-        self._view_rows.clear()
-        self._prefix += "_"
+        return adapt(tree, self.session.bindings())
 
     def read(self, table: CatalogTable, columns: set[str], terms: list[Node]) -> None:
         """Note that the statement reads these columns of a table, under these conditions."""
@@ -137,7 +123,7 @@ class Plan:
                     f"user-defined functions for query: Max: {_MAX_TABLES}",
                 )
             if is_metadata(path):
-                sql = self._metadata(node, terms)
+                sql = metadata.relation(view_named(path)[1], self._metadata(node, terms))
             elif path.endswith("*"):
                 sql = self._wildcard(path, columns, terms)
             elif node.db in aliases - {node.alias} and not node.catalog:
@@ -188,9 +174,9 @@ class Plan:
         return " UNION ALL BY NAME ".join(selects)
 
     def _metadata(self, node: exp.Table, terms: list[Node]) -> str:
+        """Count the cost of reading a metadata view, and return its rows as a literal of JSON."""
         session, path = self.session, path_of(node)
-        qualifier, _, view = path.replace("INFORMATION_SCHEMA.", "").rpartition(".")
-        view = view.removesuffix("_BY_PROJECT")
+        qualifier, view = view_named(path)
         scope = Name.parse(qualifier or "region-us", 2, session.job.project)
         missing = f"Table {scope}.INFORMATION_SCHEMA.{view}"
         if regional := scope.dataset.lower().startswith("region-"):
@@ -207,7 +193,6 @@ class Plan:
         if view not in METADATA_VIEWS or (view in metadata.REGION_ONLY and not regional):
             raise errors.not_found(missing, location)
         only = self._tables_asked_for(terms) if view == "PARTITIONS" else None
-        self._scopes += 1
         narrowing = metadata.Narrowing(
             only,
             self._bound(node, exp.In, "table_schema"),
@@ -218,13 +203,13 @@ class Plan:
             for name, each in (session.state.datasets.items() if regional else ())
             if name.project == scope.project and "externalDatasetReference" in each.settings
         }
-        for row in metadata.view_rows(session.state, view, scope, location, narrowing):
-            if row.get("table_schema") in external:
-                continue
-            # Of hidden datasets, only TABLE_STORAGE tells.
-            if view == "TABLE_STORAGE" or not row.get("table_schema", "").startswith("_"):
-                self._view_rows[view].append(row | {"_scope": self._scopes})
-        self._view_rows.setdefault(view, [])
+        rows = [
+            row
+            for row in metadata.view_rows(session.state, view, scope, location, narrowing)
+            if row.get("table_schema") not in external
+            # Only TABLE_STORAGE shows hidden datasets.
+            and (view == "TABLE_STORAGE" or not row.get("table_schema", "").startswith("_"))
+        ]
         if view == "JOBS":
             until = self._bound(node, exp.LT, "creation_time")
             days = billing.days_of_jobs(session.state.clock(), narrowing.created_since, until)
@@ -235,8 +220,7 @@ class Plan:
             self._read[Name(path)] = billing.MINIMUM_BYTES
         elif not self.job.dry_run:
             self._meta_tables += 1
-        rows = f"SELECT * EXCLUDE (_scope) FROM {self._prefix}_{view} WHERE _scope = {self._scopes}"
-        return _JOINED_COLUMNS.format(rows=rows) if view == "COLUMNS" else rows
+        return literal(json.dumps(rows, default=str))
 
     def _bound(self, node: exp.Table, operator: type[Node], column: str) -> Any:
         """The parameter to which the WHERE over this very table compares a column, if any."""
@@ -249,8 +233,15 @@ class Plan:
                 given = array.expressions[0] if array else term.args.get("expression")
                 is_ours = own.name == column and own.table in ("", node.alias)
                 if is_ours and isinstance(given, exp.Parameter):
-                    return Plan(self.session, self.job).value(given.sql("bigquery"))
+                    return self._parameter(given.name)
         return None
+
+    def _parameter(self, name: str) -> Any:
+        kind, value = self.session.parameters.get(f"@{name.lower()}", ({}, None))
+        if isinstance(value, str) and kind["type"] == "TIMESTAMP":
+            moment = datetime.fromisoformat(value)
+            return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return value
 
     def _tables_asked_for(self, terms: list[Node]) -> set[str]:
         names: set[str] = set()

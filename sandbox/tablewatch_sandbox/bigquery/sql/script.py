@@ -9,7 +9,7 @@ from contextlib import suppress
 from tablewatch_sandbox.bigquery import errors, query_cache
 from tablewatch_sandbox.bigquery.data.catalog import Name
 from tablewatch_sandbox.bigquery.data.engine import WriteConflict
-from tablewatch_sandbox.bigquery.data.schema import checked, duck_type, quoted, read_type, sql_type
+from tablewatch_sandbox.bigquery.data.schema import checked, quoted, read_type, sql_type
 from tablewatch_sandbox.bigquery.data.values import from_wire, parameter_field, parameter_value
 from tablewatch_sandbox.bigquery.jobs import Job, Submitted
 from tablewatch_sandbox.bigquery.loading import destination
@@ -21,6 +21,7 @@ from tablewatch_sandbox.bigquery.sql.tokens import Reader, split_script
 from tablewatch_sandbox.bigquery.state import State
 
 _MAX_SQL = 1024 * 1024
+_INT64 = {"type": "INTEGER"}
 _LABEL = re.compile(r"[^\W\dA-Z_][^\WA-Z]{0,62}=[^\WA-Z]{0,63}")
 
 
@@ -84,8 +85,8 @@ def _run_script(session: JobSession) -> None:
         _run_statement(session, job, statements[0])
         return
     job.statement_type = "SCRIPT"
-    session.db.run(f"SET VARIABLE {session.variable('@@row_count')} = CAST(NULL AS BIGINT)")
     with state.lock:
+        session.set_variable("@@row_count", _INT64, "NULL")
         for statement in statements:
             with suppress(errors.BigQueryError):  # The statement reports it when its turn comes.
                 dml.prepare(session, statement)
@@ -102,7 +103,7 @@ def _bind_parameters(session: JobSession) -> None:
             raise errors.invalid_query(
                 f"Invalid query parameter {field['name']}: {error}"
             ) from None
-        session.db.bind(session.variable(f"@{field['name']}"), field, value)
+        session.add_parameter(field, value)
 
 
 def _run_child(session: JobSession, sql: str) -> None:
@@ -127,8 +128,8 @@ def _run_child(session: JobSession, sql: str) -> None:
         if not job.dry_run:
             with state.lock:
                 state.jobs[job.project, child.id] = child
-    count = sum(child.changes) if child.changes else "NULL"
-    session.db.run(f"SET VARIABLE {session.variable('@@row_count')} = CAST({count} AS BIGINT)")
+    count = str(sum(child.changes)) if child.changes else "NULL"
+    session.set_variable("@@row_count", _INT64, count)
 
 
 def _run_statement(session: JobSession, job: Job, sql: str) -> None:
@@ -195,21 +196,21 @@ def _assign(plan: Plan, reader: Reader, verb: str) -> None:
     kind = kind or session.db.query(select, fetch=False).fields[0]
     for name in names:
         session.declared[name] = kind
-        variable = quoted(session.variable(name))
-        session.db.run(f"SET VARIABLE {variable} = CAST(({select}) AS {duck_type(kind)})")
+        session.set_variable(name, kind, select)
 
 
 def _select(plan: Plan, sql: str) -> None:
     job = plan.job
     job.statement_type = "SELECT"
-    select = plan.select(sql)
-    job.result = plan.session.db.query(select, fetch=not job.dry_run)
+    given = None if job.dry_run else job.query.get("destinationTable")
+    select = given and plan.select(sql)
+    job.result = plan.session.db.query(select) if select else plan.run(sql, fetch=not job.dry_run)
     seen: Counter[str] = Counter()
     for field in job.result.fields:
         column = field["name"]
         field["name"] += f"_{seen[column]}" if seen[column] else ""
         seen[column] += 1
-    if (given := job.query.get("destinationTable")) and not job.dry_run:
+    if given:
         job.destination = destination.referenced(given)
         columns = ", ".join(quoted(field["name"]) for field in job.result.fields)
         named = f"SELECT * FROM ({select}) AS result({columns})"

@@ -1,15 +1,23 @@
 """What lasts from one statement of a job to the next: variables, location and transaction."""
 
 from datetime import datetime
+from typing import Any, NamedTuple
 
 from tablewatch_sandbox.bigquery import errors
 from tablewatch_sandbox.bigquery.data import storage
 from tablewatch_sandbox.bigquery.data.catalog import CatalogTable, Dataset, Name
-from tablewatch_sandbox.bigquery.data.engine import Connection
-from tablewatch_sandbox.bigquery.data.schema import Field
+from tablewatch_sandbox.bigquery.data.engine import Connection, constant
+from tablewatch_sandbox.bigquery.data.schema import Field, duck_type
 from tablewatch_sandbox.bigquery.jobs import Job
 from tablewatch_sandbox.bigquery.sql.dialect import Bindings
 from tablewatch_sandbox.bigquery.state import State
+
+
+class Parameter(NamedTuple):
+    """A query parameter's type, and its value as `from_wire` gives it."""
+
+    kind: Field
+    value: Any
 
 
 class JobSession:
@@ -17,7 +25,8 @@ class JobSession:
 
     def __init__(self, state: State, job: Job) -> None:
         self.state, self.job = state, job
-        self.db = Connection(state.database)
+        self._db: Connection | None = None
+        self.parameters: dict[str, Parameter] = {}
         self.variables: dict[str, str] = {}
         self.declared: dict[str, Field] = {}
         self.temporary: dict[str, CatalogTable] = {}
@@ -26,13 +35,30 @@ class JobSession:
         self._written: dict[CatalogTable, bool] = {}
         self._storage: dict[CatalogTable, str | None] = {}
 
+    @property
+    def db(self) -> Connection:
+        """The job's connection, with its parameters set. Queries of metadata do not open it."""
+        if not self._db:
+            self._db = Connection(self.state.database)
+            for name, (kind, value) in self.parameters.items():
+                self.set_variable(name, kind, constant(kind, value))
+        return self._db
+
     def bindings(self) -> Bindings:
         """Return what statements can name; the time stands still in a transaction."""
-        return Bindings(self.began or self.state.clock(), self.variables)
+        values = {name: f"getvariable('{own}')" for name, own in self.variables.items()}
+        return Bindings(self.began or self.state.clock(), values)
 
-    def variable(self, name: str) -> str:
-        """Return DuckDB's name for a variable, `@parameter` or `@@system_variable`."""
-        return self.variables.setdefault(name.lower(), f"v{len(self.variables)}")
+    def add_parameter(self, kind: Field, value: Any) -> None:
+        """Make a query parameter known, before the first statement runs."""
+        name = f"@{kind['name']}".lower()
+        self.parameters[name] = Parameter(kind, value)
+        self.variables.setdefault(name, f"v{len(self.variables)}")
+
+    def set_variable(self, name: str, kind: Field, sql: str) -> None:
+        """Set a variable, `@parameter` or `@@system_variable` to a DuckDB expression's value."""
+        own = self.variables.setdefault(name, f"v{len(self.variables)}")
+        self.db.run(f"SET VARIABLE {own} = CAST(({sql}) AS {duck_type(kind)})")
 
     def name(self, path: str) -> Name:
         """Complete a table's name from the job's project and default dataset."""
@@ -115,7 +141,8 @@ class JobSession:
 
     def close(self) -> None:
         """End the job, undoing a transaction that is still open."""
-        self.db.close()
+        if self._db:
+            self._db.close()
         self._end()
 
     def _end(self) -> None:

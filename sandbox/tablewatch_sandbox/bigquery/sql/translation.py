@@ -1,13 +1,16 @@
-"""Translations of queries that read only metadata, kept because clients repeat them so often."""
+"""Queries that read only metadata. Clients repeat them, so each is translated and planned once."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
 from sqlglot import exp
 
 from tablewatch_sandbox.bigquery import billing
+from tablewatch_sandbox.bigquery.data.engine import Prepared, Result, constant
+from tablewatch_sandbox.bigquery.data.schema import duck_type
+from tablewatch_sandbox.bigquery.metadata.rows import relation
 from tablewatch_sandbox.bigquery.sql.dialect import (
     Bindings,
     Node,
@@ -17,23 +20,52 @@ from tablewatch_sandbox.bigquery.sql.dialect import (
     raw,
     render,
 )
+from tablewatch_sandbox.bigquery.sql.session import Parameter
 
-_READS_CLOCK = re.compile(r"\bCURRENT_", re.IGNORECASE)
-_NAMES_METADATA = re.compile(r"INFORMATION_SCHEMA|__TABLES__|^SELECT @\w+$")
-_MAX_SQL = 20_000
-_GAP = "\0"
+_CHANGES_BETWEEN_RUNS = re.compile(r"\bCURRENT_|@@", re.IGNORECASE)
+_ONLY_METADATA = re.compile(
+    r"^SELECT @\w+$|^\s*(?i:SELECT|WITH|\().*(INFORMATION_SCHEMA|__TABLES__)", re.DOTALL
+)
+_MAX_SQL = 200_000
+_MAX_VIEWS = 100
+_MARK = "\0"  # On both sides of each argument's name, in the SQL that sqlglot renders.
 
 
-class Translation(NamedTuple):
-    """DuckDB SQL with a numbered gap for each of `views`. The nodes must not be changed."""
+class Translation:
+    """A query whose arguments are its parameters and the rows of each of its `views`.
 
-    pieces: list[str]
-    views: list[exp.Table]
-    terms: list[Node]
+    `views` and `terms` are parts of its syntax tree, which must not be changed.
+    """
 
-    def filled(self, relations: list[str]) -> str:
-        """Return the SQL with each view's rows in its gap."""
-        return "".join(relations[int(p)] if i % 2 else p for i, p in enumerate(self.pieces))
+    def __init__(self, tree: Node, types: Mapping[str, str]) -> None:
+        self._tree, self._types = tree, types
+        self.views, self.terms = _tables(tree), list(billing.conditions(tree))
+
+    def run(self, parameters: Mapping[str, Parameter], rows: list[str]) -> Result:
+        """Run it. `rows` has a literal of JSON for each view."""
+        prepared, used = self._prepared
+        arguments = {f"rows{number}": text for number, text in enumerate(rows)}
+        arguments |= {f"p{number}": constant(*p) for number, p in enumerate(parameters.values())}
+        return prepared.run({name: arguments[name] for name in used})
+
+    @cached_property
+    def _prepared(self) -> tuple[Prepared, set[str]]:
+        """The query as DuckDB has planned it, and the names of the arguments that it uses."""
+        tree = self._tree.copy()
+        for number, node in enumerate(_tables(tree)):
+            view = view_named(path_of(node))[1]
+            substitute(node, relation(view, _argument(f"rows{number}", "VARCHAR")))
+        values = {
+            name: _argument(f"p{number}", kind)
+            for number, (name, kind) in enumerate(self._types.items())
+        }
+        sql = render(adapt(tree, Bindings(datetime.min.replace(tzinfo=UTC), values)))
+        marked = re.compile(rf"{_MARK}(\w+){_MARK}")
+        return Prepared(marked.sub(r"$\1", sql)), set(marked.findall(sql))
+
+
+def _argument(name: str, kind: str) -> str:
+    return f"CAST({_MARK}{name}{_MARK} AS {kind})"
 
 
 def path_of(node: exp.Table) -> str:
@@ -46,6 +78,12 @@ def is_metadata(path: str) -> bool:
     return "INFORMATION_SCHEMA." in path or path.endswith(".__TABLES__")
 
 
+def view_named(path: str) -> tuple[str, str]:
+    """Split a metadata view's path into its dataset or region, and its name."""
+    qualifier, _, view = path.replace("INFORMATION_SCHEMA.", "").rpartition(".")
+    return qualifier, view.removesuffix("_BY_PROJECT")
+
+
 def substitute(node: exp.Table, sql: str) -> None:
     """Put a DuckDB query in a table's place, under the same alias."""
     alias = exp.TableAlias(this=exp.to_identifier(node.alias_or_name))
@@ -54,24 +92,22 @@ def substitute(node: exp.Table, sql: str) -> None:
         node.set(key, value)
 
 
-def translate(sql: str, variables: dict[str, str]) -> Translation | None:
-    """Return the query's translation, or None if that depends on the clock or on a table."""
-    if len(sql) > _MAX_SQL or _GAP in sql or _READS_CLOCK.search(sql):
+def translate(sql: str, parameters: Mapping[str, Parameter]) -> Translation | None:
+    """Return the query's translation, or None if it is huge or reads the clock or a table."""
+    if len(sql) > _MAX_SQL or _MARK in sql or _CHANGES_BETWEEN_RUNS.search(sql):
         return None
-    return _translate(sql, tuple(variables.items())) if _NAMES_METADATA.search(sql) else None
+    types = tuple((name, duck_type(kind)) for name, (kind, _) in parameters.items())
+    return _translate(sql, types) if _ONLY_METADATA.search(sql) else None
 
 
 @lru_cache(maxsize=128)
-def _translate(sql: str, variables: tuple[tuple[str, str], ...]) -> Translation | None:
-    original = parse(sql)
-    if not all(is_metadata(path_of(node)) for node in _tables(original)):
+def _translate(sql: str, types: tuple[tuple[str, str], ...]) -> Translation | None:
+    tree = parse(sql)
+    tables = _tables(tree)
+    if len(tables) > _MAX_VIEWS or not all(is_metadata(path_of(node)) for node in tables):
         return None
-    name_columns(original)
-    tree = original.copy()
-    for number, node in enumerate(_tables(tree)):
-        substitute(node, f"{_GAP}{number}{_GAP}")
-    rendered = render(adapt(tree, Bindings(datetime.min.replace(tzinfo=UTC), dict(variables))))
-    return Translation(rendered.split(_GAP), _tables(original), list(billing.conditions(original)))
+    name_columns(tree)
+    return Translation(tree, dict(types))
 
 
 def _tables(tree: Node) -> list[exp.Table]:
