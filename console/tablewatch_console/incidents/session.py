@@ -75,22 +75,22 @@ class Session(Responder):
         """The windows of the incident's quarantines."""
         return [Window(row.window_start, row.window_end) for row in self.quarantines(incident)]
 
-    def quarantined(self, typed: str) -> dict[str, str]:
+    def quarantined_tables(self, typed: str) -> dict[str, str]:
         """The table of each incident that is meant and has a quarantine, by the incident's id.
 
         A quarantine lasts until it is lifted, even if its incident has left the log.
         """
-        marked = {row.incident_id: row.table_name for row in self.quarantines()}
-        by_id = [key for key in marked if len(typed) >= 4 and key.startswith(typed.lower())]
+        tables = {row.incident_id: row.table_name for row in self.quarantines()}
+        by_id = [key for key in tables if len(typed) >= 4 and key.startswith(typed.lower())]
         if len(by_id) == 1:
-            return {by_id[0]: marked[by_id[0]]}
+            return {by_id[0]: tables[by_id[0]]}
         name, _ = self.lookup.meant(typed)
-        return {key: table for key, table in marked.items() if table == name}
+        return {key: table for key, table in tables.items() if table == name}
 
-    def unfinished(self, typed: str) -> IncidentRecord:
+    def incident_to_rerun(self, typed: str) -> IncidentRecord:
         """The one incident that has a quarantine, even if it has ended; else the open one."""
-        marked = self.quarantined(typed)
-        incidents = [incident for incident in self.lookup.meant(typed)[1] if incident.id in marked]
+        tables = self.quarantined_tables(typed)
+        incidents = [incident for incident in self.lookup.meant(typed)[1] if incident.id in tables]
         return incidents[0] if len(incidents) == 1 else self.lookup.incident(typed)
 
     def outage(self, incident: IncidentRecord) -> Window | None:

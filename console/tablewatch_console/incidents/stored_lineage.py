@@ -91,6 +91,6 @@ class StoredLineage:
         runs, session = self._radius.lineage_state.runs, self._session
         return repository_of(node, with_inbox(runs, session.store, session.now(), Budget()), region)
 
-    def rebuilt(self, node: str) -> Sequence[str]:
+    def rerun_targets(self, node: str) -> Sequence[str]:
         """Where a rerun starts: at a table, or at what a failed pipeline did not write."""
         return [node] if is_table(node) else self.graph.children(node)

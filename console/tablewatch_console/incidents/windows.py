@@ -117,10 +117,13 @@ def _day(text: str, today: date, hint: str) -> date:
 
 
 def read_next_update(text: str, zone: tzinfo, now: datetime) -> datetime:
-    """The time of --next-update, given as a duration or as a time."""
+    """The time of --next-update, given as a duration or as a time; it must be in the future."""
     try:
-        return now + parse_duration(text.strip().removeprefix("in "))
+        due = now + parse_duration(text.strip().removeprefix("in "))
     except ValueError as error:
         if text.strip().isdigit():
             raise BadInput(f"--next-update {error}") from None
-    return read_moment(text, "--next-update", zone, now, hint="write it like 30m, 2h or 16:00")
+        due = read_moment(text, "--next-update", zone, now, hint="write it like 30m, 2h or 16:00")
+    if due <= now:
+        raise BadInput(f"--next-update {describe_time(due, zone)} has passed")
+    return due

@@ -1,6 +1,6 @@
 import pytest
 
-from tablewatch_console.incidents.gating import inputs
+from tablewatch_console.incidents.containment.gating import inputs
 from tablewatch_detector.lineage import Graph
 from tests.console.incidents.rig import BOARD, PIPELINE, RAW, REVENUE
 

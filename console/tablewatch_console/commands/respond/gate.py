@@ -27,7 +27,7 @@ def command(
     if the monitor is overdue or something upstream could not be checked. It reads the state and
     scans nothing.
     """
-    from tablewatch_console.incidents.gating import find_obstacles, overdue_note
+    from tablewatch_console.incidents.containment.gating import find_obstacles, overdue_note
     from tablewatch_console.incidents.session import Session
 
     try:

@@ -103,6 +103,7 @@ def check_and_lift(
 ) -> int:
     """Run the tables' checks, and lift the quarantine only if they pass and cover all of it."""
     marked = session.quarantined_windows(incident)
+    tables = [table for table in tables if table in session.lookup.names]
     findings = _check(session, tables) if tables else []
     lines = [one_line(f"{f.status} {f.table} {f.check}: {f.reason}") for f in findings]
     for line in lines:

@@ -1,19 +1,23 @@
 """The current facts of an incident, as `incident list` and `incident show` give them."""
 
-from typing import Any
-
+from tablewatch.state import Where
 from tablewatch.times import describe_duration
 from tablewatch_console.incidents.session import Session
 from tablewatch_console.incidents.windows import in_words
 from tablewatch_notifier.api import Muting
-from tablewatch_statuslog.api import IncidentRecord
+from tablewatch_statuslog.api import RECENT_INCIDENTS, SCHEMA, STATUS_LOG, IncidentRecord
 
 
-def list_records(
-    session: Session, incidents: list[IncidentRecord], quarantined: set[str]
-) -> list[dict[str, Any]]:
-    """A row of `incident list` for each incident."""
-
+def list_records(session: Session, typed: str | None, everything: bool) -> list[dict[str, object]]:
+    """The rows of `incident list`: the open and the quarantined incidents, or `everything`."""
+    where = [Where(STATUS_LOG.c.table_name, "=", session.lookup.table(typed))] if typed else []
+    quarantined = {row.incident_id for row in session.quarantines()}
+    if not everything:
+        recent = session.lookup.rows(SCHEMA, RECENT_INCIDENTS)
+        if not (ids := quarantined | {row.incident_id for row in recent if not row.ending}):
+            return []
+        where.append(Where(STATUS_LOG.c.incident_id, "IN", sorted(ids)))
+    incidents = session.lookup.incidents(*where)
     state, now = session.sender.state(), session.now()
     muting, records = Muting.at(now, state.memo.silences, session.config), []
     for incident in incidents:

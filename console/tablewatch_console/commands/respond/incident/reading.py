@@ -25,26 +25,13 @@ _STEP_FIELDS = ("at", "event", "what", "by", "reason", "evidence")
 @format_option
 def list_(typed: str | None, everything: bool, location: str | None, form: str) -> None:
     """Show open incidents, and ended ones that still have a quarantine."""
-    from tablewatch.state import Where
     from tablewatch_console.incidents.session import Session
     from tablewatch_console.incidents.timeline.overview import list_records
-    from tablewatch_statuslog.api import RECENT_INCIDENTS, SCHEMA, STATUS_LOG
 
     session = Session(location)
-    where = [Where(STATUS_LOG.c.table_name, "=", session.lookup.table(typed))] if typed else []
-    quarantined = {row.incident_id for row in session.quarantines()}
-    recent = session.lookup.rows(SCHEMA, RECENT_INCIDENTS)
-    current = sorted(quarantined | {row.incident_id for row in recent if not row.ending})
-    if everything:
-        incidents = session.lookup.incidents(*where)
-    else:
-        incidents = (
-            session.lookup.incidents(*where, Where(STATUS_LOG.c.incident_id, "IN", current))
-            if current
-            else []
-        )
-    show(list_records(session, incidents, quarantined), _FIELDS, form, session.zone, _COLUMNS)
-    if not incidents:
+    records = list_records(session, typed, everything)
+    show(records, _FIELDS, form, session.zone, _COLUMNS)
+    if not records:
         say(
             f"No {'' if everything else 'open '}incident is recorded in {session.config.state}. "
             "`tablewatch status` says when the last scan was."

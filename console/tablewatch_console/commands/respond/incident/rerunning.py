@@ -55,9 +55,9 @@ def rerun(
     from tablewatch_console.output import say
 
     session = Session(location, by)
-    incident = session.unfinished(typed)
+    incident = session.incident_to_rerun(typed)
     window, lineage = session.window(incident, start, end), StoredLineage(session)
-    rebuilt = lineage.rebuilt(incident.table)
+    rebuilt = lineage.rerun_targets(incident.table)
     if not targets and not rebuilt:
         raise BadInput(
             f"it is not known what {incident.table} failed to write; name it with --target"
@@ -76,8 +76,7 @@ def rerun(
     if not yes and not click.confirm("Rerun it?", err=True):
         say("Nothing was run.")
         return
-    checked = [table for table in rebuilt if table in session.lookup.names]
     raise click.exceptions.Exit(
         steps.run(session, incident, request, reason)
-        or steps.check_and_lift(session, incident, checked, window)
+        or steps.check_and_lift(session, incident, rebuilt, window)
     )

@@ -1,0 +1,1 @@
+"""Keeping wrong data from spreading: warnings downstream, quarantines and gates."""
