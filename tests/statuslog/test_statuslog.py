@@ -7,6 +7,7 @@ import pytest
 
 from tablewatch.errors import UnusableMessage
 from tablewatch.messages.events import encode
+from tablewatch.messages.findings import Status, Tier
 from tablewatch.messages.scopes import Scope
 from tablewatch_statuslog.tables import CURRENT_STATUS, RECENT_INCIDENTS
 from tests.support.stages import LIMIT, LONG_AGO, START, found, fresh, stale
@@ -136,3 +137,21 @@ def test_an_old_message_replayed_after_a_clock_was_ahead_ends_no_incident(stages
     assert stages.events() == ["STALE", "STALE"]
     play(stages, [STALE, fresh("u", WRITTEN)])
     assert [(row.table_name, row.event) for row in stages.log()][2:] == [("p.d.u", "FIXED")]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"tier": Tier.CRITICAL},
+        {"status": Status.DORMANT},
+        *({name: "new"} for name in ("reason", "owner", "expected", "source", "evidence", "cause")),
+        *({name: START} for name in ("since", "last_write")),
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_any_change_to_a_healthy_finding_is_stored_and_the_unchanged_are_counted(stages, change):
+    other = fresh("u", WRITTEN)
+    (message,) = play(stages, [OK, other], [OK, other], [replace(OK, **change), other])
+    row = min(stages.rows(CURRENT_STATUS), key=lambda row: row.table_name)
+    assert {name: getattr(row, name) for name in change} == change
+    assert sum(message.counts.values()) == 2

@@ -14,7 +14,7 @@ from tablewatch.messages.events import (
     Transitions,
     wire_text,
 )
-from tablewatch.messages.findings import Ending, Event, Incident, Status, is_from_runs
+from tablewatch.messages.findings import Ending, Event, Finding, Incident, Status, is_from_runs
 from tablewatch.messages.packing import fitting
 from tablewatch.messages.scopes import Scope, Watermarks
 from tablewatch.state import Change
@@ -27,7 +27,13 @@ from tablewatch_statuslog.tables import (
     StatuslogHead,
     StatusRow,
 )
-from tablewatch_statuslog.transitions import KEEP_ENDINGS, CheckState, advance, incident_row
+from tablewatch_statuslog.transitions import (
+    KEEP_ENDINGS,
+    CheckState,
+    advance,
+    incident_row,
+    repeats,
+)
 
 Key = tuple[str, str]
 CheckStates = Mapping[Key, CheckState]
@@ -55,6 +61,26 @@ def rewound_head(head: StatuslogHead, to: datetime) -> StatuslogHead:
         return Watermarks(tuple((name, min(mark, microseconds(to))) for name, mark in marks.steps))
 
     return replace(head, observed=lowered(head.observed), runs_observed=lowered(head.runs_observed))
+
+
+def set_aside_unchanged(
+    statuses: Iterable[StatusRow], incidents: Iterable[IncidentRow], findings: Iterable[Finding]
+) -> tuple[list[StatusRow], list[StatusRow], list[Finding]]:
+    """The rows that the findings only repeat, then the other rows, and the other findings.
+
+    In most scans nearly all rows are the first kind, which need no more work.
+    """
+    found = {(finding.table, finding.check): finding for finding in findings}
+    with_incidents = {row.table_name for row in incidents}
+    unchanged, others = [], []
+    for row in statuses:
+        finding = found.get(key := (row.table_name, row.check_name))
+        if finding and row.table_name not in with_incidents and repeats(finding, row):
+            unchanged.append(row)
+            del found[key]
+        else:
+            others.append(row)
+    return unchanged, others, list(found.values())
 
 
 def from_rows(statuses: Iterable[StatusRow], incidents: Iterable[IncidentRow]) -> CheckStates:
@@ -93,7 +119,7 @@ def apply(
                 before, found.get(key), message.scan, _EPOCH + last * _MICROSECOND
             )
             log += rows
-            if after[key] == before:  # Most are, and one copy of them is kept.
+            if after[key] == before:  # One copy of it is enough.
                 after[key] = before
     return after, log
 
@@ -122,17 +148,21 @@ def changes_between(
 
 
 def snapshots(
-    states: CheckStates, scan: Scan, scope: Scope, sequence: int
+    states: CheckStates, scan: Scan, scope: Scope, sequence: int, others: Sequence[StatusRow] = ()
 ) -> Iterator[Transitions]:
-    """The open and recently ended incidents, in as many messages as Pub/Sub's limit needs."""
+    """The open and recently ended incidents, in as many messages as Pub/Sub's limit needs.
+
+    `others` are the scope's statuses that are not in `states`, and are only counted.
+    """
     items = [row.ending or row.incident for row in _incidents(states).values()]
     # A table that a person retired is dormant too, but they know that.
     retired = {
         item.table for item in items if isinstance(item, Ending) and item.event is Event.RETIRED
     }
+    statuses = [*others, *_statuses(states).values()]
     blank = Transitions(scan=scan, scope=scope, sequence=sequence, open=())
     for piece, contents in fitting(scope, items, _table, wire_text, PART_BYTES):
-        rows = [row for row in _statuses(states).values() if row.table_name in piece]
+        rows = statuses if piece == scope else [r for r in statuses if r.table_name in piece]
         dormant = Counter(
             row.known_since
             for row in rows

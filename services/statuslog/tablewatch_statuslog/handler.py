@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from tablewatch.budget import Budget
@@ -24,7 +25,9 @@ from tablewatch_statuslog.tables import (
     RECENT_INCIDENTS,
     SCHEMA,
     STATUS_LOG,
+    IncidentRow,
     StatuslogHead,
+    StatusRow,
 )
 
 log = logging.getLogger(__name__)
@@ -70,11 +73,19 @@ class Statuslog:
     def _record(
         self, message: Findings, budget: Budget, head: Head[StatuslogHead]
     ) -> Decision[StatuslogHead, tuple[list[Transitions], int]]:
-        before = self._load(message.scope, budget)
-        after, entries = check_states.apply(before, message, head.memo)
+        statuses, incidents = self._read(message.scope, budget)
+        unchanged, statuses, news = check_states.set_aside_unchanged(
+            statuses, incidents, message.findings
+        )
+        before = check_states.from_rows(statuses, incidents)
+        after, entries = check_states.apply(
+            before, replace(message, findings=tuple(news)), head.memo
+        )
         memo = check_states.with_watermarks(head.memo, message)
         memo, changes = check_states.changes_between(before, after, entries, memo)
-        messages = list(check_states.snapshots(after, message.scan, message.scope, memo.sequence))
+        messages = list(
+            check_states.snapshots(after, message.scan, message.scope, memo.sequence, unchanged)
+        )
         # Even a repeat commits: that is what proves the rows were read at this sequence number.
         return Decision((messages, len(entries)), memo, changes)
 
@@ -115,10 +126,13 @@ class Statuslog:
                 return Effect(command.text, head.memo, evidence=command.evidence)
 
     def _load(self, scope: Scope, budget: Budget) -> CheckStates:
+        return check_states.from_rows(*self._read(scope, budget))
+
+    def _read(self, scope: Scope, budget: Budget) -> tuple[list[StatusRow], list[IncidentRow]]:
         names = within(CURRENT_STATUS.c.table_name, scope)
         selects = [Select(CURRENT_STATUS, names), Select(RECENT_INCIDENTS, names)]
         rows = self._owner.store.read(selects, budget)
-        return check_states.from_rows(rows[CURRENT_STATUS], rows[RECENT_INCIDENTS])
+        return rows[CURRENT_STATUS], rows[RECENT_INCIDENTS]
 
     def _refuse_if_unusable(self, message: Findings) -> None:
         observed_at = message.scan.observed_at

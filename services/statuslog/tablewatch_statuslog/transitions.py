@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from tablewatch.copying import record, replace
 from tablewatch.messages.events import Scan
@@ -11,6 +12,9 @@ from tablewatch_statuslog.tables import IncidentRow, LogRow, StatusRow
 # Pub/Sub's retention: for this long, a message with the ending might be lost or dead-lettered.
 KEEP_ENDINGS = timedelta(days=7)
 _MAX_ENDINGS = 10  # For one check, so that one that flaps cannot outgrow a message.
+_NO_PROBLEM = (Status.OK, Status.DORMANT)
+# Every field that a status row copies from a finding under the same name.
+_stored_of = attrgetter(*StatusRow.__annotations__.keys() & Finding.__annotations__.keys())
 
 
 @record()
@@ -57,6 +61,16 @@ def advance(
         )
     status = _status_row(finding, before.status, incident, now) if finding else None
     return CheckState(status, incident, tuple(ended[-_MAX_ENDINGS:])), log
+
+
+def repeats(finding: Finding, row: StatusRow) -> bool:
+    """Whether the finding shows no problem, and would leave the row as it is."""
+    return (
+        row.status is row.known_status is finding.status
+        and finding.status in _NO_PROBLEM
+        and row.incident_id is None
+        and _stored_of(finding) == _stored_of(row)
+    )
 
 
 def incident_row(incident: Incident, ending: Ending | None = None) -> IncidentRow:

@@ -2,12 +2,14 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Mapping
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
-from operator import attrgetter
+from itertools import chain, groupby
+from operator import attrgetter, itemgetter
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from pydantic import AwareDatetime, TypeAdapter, ValidationError
@@ -39,6 +41,10 @@ _TEXT_BYTES = {
     "triage": 600,
     "evidence": 8000,
 }
+
+
+_table_of = attrgetter("table")
+_BLOCK = 50
 
 
 class Message(Protocol):
@@ -93,8 +99,14 @@ class Scan:
         return cls(id=scan_id, observed_at=now, every_seconds=every_seconds)
 
 
+class _Encodable:
+    """A message that may hold its own encoding. That is not a field, so a copy does not."""
+
+    __slots__ = ("_encoded",)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Findings:
+class Findings(_Encodable):
     """Every finding for a scope. A check that is not here is no longer watched."""
 
     kind: ClassVar[str] = "findings"
@@ -161,8 +173,12 @@ def wire_text(value: Any) -> bytes:
 
 def encode(message: Message) -> bytes:
     """The message as versioned JSON, which is gzipped if it would be too large otherwise."""
-    fields = wire_text(message)
-    data = _prefix(message.kind) + (b"}" if fields == b"{}" else b"," + fields[1:])
+    return getattr(message, "_encoded", None) or _wrap(message.kind, wire_text(message)[1:-1])
+
+
+def _wrap(kind: str, *fields: bytes) -> bytes:
+    """A message from the pieces of its fields' JSON."""
+    data = b"".join((_prefix(kind), b"," if any(fields) else b"", *fields, b"}"))
     return pack(data) if len(data) > _GZIP_ABOVE_BYTES else data
 
 
@@ -219,15 +235,36 @@ def _validate(document: dict[str, Any], kinds: Mapping[str, type[M]]) -> M:
 
 def in_parts(scan: Scan, findings: Iterable[Finding]) -> list[Findings]:
     """A whole scan as messages that each fit Pub/Sub, with over-long texts cut."""
-    pieces = list(
-        fitting(Scope(), map(bounded, findings), attrgetter("table"), wire_text, PART_BYTES)
-    )
-    return [
-        Findings(
-            scan=replace(scan, part=index, parts=len(pieces)), scope=scope, findings=tuple(piece)
+    blocks = _blocks(sorted(map(bounded, findings), key=_table_of))
+    pieces = list(fitting(Scope(), blocks, lambda b: b[0][0].table, itemgetter(1), PART_BYTES))
+    parts = []
+    for index, (scope, held) in enumerate(pieces):
+        empty = Findings(
+            scan=replace(scan, part=index, parts=len(pieces)), scope=scope, findings=()
         )
-        for index, (scope, piece) in enumerate(pieces)
-    ]
+        part = replace(empty, findings=tuple(chain.from_iterable(block for block, _ in held)))
+        # Each finding was written as JSON to measure it, which is too slow to do twice.
+        header, texts = wire_text(empty)[1 : -len(b"]}")], b",".join(text for _, text in held)
+        object.__setattr__(part, "_encoded", _wrap(part.kind, header, texts, b"]"))
+        parts.append(part)
+    return parts
+
+
+def _blocks(findings: list[Finding]) -> Iterator[tuple[list[Finding], bytes]]:
+    """Sorted findings in small runs, each with its JSON. A table's findings stay together."""
+    start = 0
+    while start < len(findings):
+        last = findings[min(start + _BLOCK, len(findings)) - 1].table
+        block = findings[start : (start := bisect_right(findings, last, start, key=_table_of))]
+        if len(text := _items_text(block)) <= PART_BYTES // 50:
+            yield block, text
+        else:
+            singly = (list(same) for _, same in groupby(block, key=_table_of))
+            yield from ((each, _items_text(each)) for each in singly)
+
+
+def _items_text(findings: list[Finding]) -> bytes:
+    return _adapter(list[Finding]).dump_json(findings, exclude_defaults=True)[1:-1]
 
 
 def bounded(finding: Finding) -> Finding:

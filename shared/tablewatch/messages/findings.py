@@ -50,7 +50,10 @@ class Status(StrEnum):
     @property
     def is_problem(self) -> bool:
         """Whether the check ran and found something wrong."""
-        return self in (Status.STALE, Status.FAILING, Status.GONE)
+        return self in _PROBLEMS
+
+
+_PROBLEMS = (Status.STALE, Status.FAILING, Status.GONE)
 
 
 def is_test(check: str) -> bool:

@@ -56,8 +56,8 @@ def push_app(service: topology.Service, handler: Handler, bus: Bus, gate: Gate |
     def push(feed: topology.Feed) -> Answer:
         if gate:
             gate(request.headers.get("Authorization"))
-        envelope = _envelope(request.get_data())
-        data = str(envelope["message"].get("data") or "").encode(errors="replace")
+        envelope = _envelope(request.get_data(cache=False))
+        data = str(envelope["message"].pop("data", None) or "").encode(errors="replace")
         try:
             data = _from_base64(data)
             is_event = feed.topic == topology.PIPELINE_EVENTS

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import chain
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import Any
 
 from google.api_core import exceptions as api
 from google.cloud import bigquery
-from google.cloud.bigquery.table import RowIterator
 
 from tablewatch.budget import Budget
-from tablewatch.clients.bigquery import job_config, limits, query
+from tablewatch.clients.bigquery import QueryRows, job_config, limits, query
 from tablewatch.clients.cloud import CLOUD_ERRORS, ErrorKind, explain, kind_of
 from tablewatch.errors import Unavailable
 from tablewatch.state.bigquery_sql import (
@@ -29,6 +29,7 @@ from tablewatch.state.tables import Memo, Row, Schema, Table, View
 from tablewatch.times import utc_now
 
 REQUEST_BYTES = 8_000_000  # Of rows, as they are sent. BigQuery's limit on a request is 10 MB.
+_PARSED_TOGETHER = 500
 # How BigQuery says that it applied nothing because others were writing to the same tables.
 # These have no reason code of their own.
 _CONTENTION = (
@@ -123,17 +124,19 @@ class BigQueryStore:
         found: dict[Table[Any], list[Any]] = {select.table: [] for select in selects}
         with self._errors("read"):
             try:
-                pages = self._run(*self._sql.read(selects), budget).pages
+                rows = self._run(*self._sql.read(selects), budget).tuples()
             except api.NotFound:
                 selects = [
                     s for s in selects if not s.table.optional or self._find(s.table.name, budget)
                 ]
-                pages = self._run(*self._sql.read(selects), budget).pages if selects else ()
-            for page in pages:
+                if not selects:
+                    return Rows(found)
+                rows = self._run(*self._sql.read(selects), budget).tuples()
+            while batch := list(islice(rows, _PARSED_TOGETHER)):
                 budget.timeout(0)
-                for slot, item in page:
+                for slot, same in groupby(batch, key=itemgetter(0)):
                     table = selects[slot].table
-                    found[table].append(table.parse_json(item))
+                    found[table] += table.parse_all(map(itemgetter(1), same))
         return Rows(found)
 
     def commit(
@@ -209,7 +212,7 @@ class BigQueryStore:
 
     def _run(
         self, sql: str, parameters: Mapping[str, object], budget: Budget, rerun: bool = True
-    ) -> RowIterator:
+    ) -> QueryRows:
         config = job_config("state", parameters, use_query_cache=False)
         return query(self._client, sql, config, budget, self._locate(budget), rerun=rerun)
 

@@ -5,13 +5,12 @@ from the existing tables, is safe to repeat, and does not prevent a rollback.
 """
 
 import dataclasses
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, lru_cache
-from types import NoneType, SimpleNamespace, UnionType
+from types import GenericAlias, NoneType, SimpleNamespace, UnionType
 from typing import Any, Generic, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from pydantic import AwareDatetime, TypeAdapter, ValidationError
@@ -47,6 +46,9 @@ class Column:
 def timestamp_text(moment: datetime) -> str:
     """A timestamp as fixed-width UTC text, which both stores read and which sorts by time."""
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+_TO_TEXT: Mapping[str, Callable[[Any], str]] = {"TIMESTAMP": timestamp_text, "STRING": str}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,67 +101,93 @@ class Table(Generic[Row]):
         return tuple(_column(name, hints[name]) for name in self._fields)
 
     @cached_property
-    def _adapter(self) -> TypeAdapter[Row]:
-        return TypeAdapter(self.row)
+    def _writers(self) -> list[tuple[str, Callable[[Any], Any] | None]]:
+        """Each column, and what turns its value into a JSON scalar unless it is one."""
+        hints = get_type_hints(self.row)
+
+        def writer(column: Column) -> Callable[[Any], Any] | None:
+            if column.nested:
+                to_json = TypeAdapter(hints[column.name]).serializer.to_json
+                return lambda value: to_json(value).decode()
+            return _TO_TEXT.get(column.type)
+
+        return [(column.name, writer(column)) for column in self.columns]
 
     def values(self, row: Row) -> list[Any]:
         """The row as one JSON scalar for each column."""
-        plain = self._adapter.dump_python(row, mode="json")
-        values = []
-        for column in self.columns:
-            value = plain[column.name]
-            if value is not None and column.nested:
-                value = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-            elif value is not None and column.type == "TIMESTAMP":
-                value = timestamp_text(getattr(row, column.name))
-            values.append(value)
-        return values
+        return [
+            write(value) if (value := getattr(row, name)) is not None and write else value
+            for name, write in self._writers
+        ]
 
     @cached_property
-    def _readers(self) -> list[tuple[Column, Callable[[Any], Any], bool]]:
-        """Each column, its parser, and whether it lacks a default."""
+    def _readers(self) -> dict[str, Callable[[Any], Any]]:
+        """Each column's parser."""
         hints = get_type_hints(self.row)
-        readers: list[tuple[Column, Callable[[Any], Any], bool]] = []
-        for column in self.columns:
-            validator, field = TypeAdapter(hints[column.name]).validator, self._fields[column.name]
+
+        def reader(column: Column) -> Callable[[Any], Any]:
+            validator = TypeAdapter(hints[column.name]).validator
+            if column.nested:
+                return validator.validate_json
+            read = validator.validate_python
+
+            def read_time(value: Any) -> Any:
+                # Pydantic gives each its own time zone object, which makes comparing them slow.
+                return (moment := read(value)) and moment.astimezone(UTC)
+
             # Cached, so that rows share equal strings and timestamps. That saves much memory.
-            cached = lru_cache(_CACHED_VALUES, typed=True)(validator.validate_python)
-            required = field.default is field.default_factory is dataclasses.MISSING
-            readers.append((column, validator.validate_json if column.nested else cached, required))
-        return readers
+            cached = lru_cache(_CACHED_VALUES, typed=True)
+            return cached(read_time if column.type == "TIMESTAMP" else read)
+
+        return {column.name: reader(column) for column in self.columns}
 
     @cached_property
-    def _is_flat(self) -> bool:
-        """Whether no column is nested, and no field that can hold None has another default."""
-        hints, plain = get_type_hints(self.row), (None, dataclasses.MISSING)
+    def _required(self) -> list[Column]:
+        fields = self._fields
+        return [
+            column
+            for column in self.columns
+            if fields[column.name].default is fields[column.name].default_factory is MISSING
+        ]
+
+    @cached_property
+    def _flat_reader(self) -> TypeAdapter[list[Row]] | None:
+        """None if a column is nested, or a field that can hold None has another default."""
+        hints, plain = get_type_hints(self.row), (None, MISSING)
         optional = [
             field for name, field in self._fields.items() if NoneType in get_args(hints[name])
         ]
-        return not any(column.nested for column in self.columns) and all(
+        is_flat = not any(column.nested for column in self.columns) and all(
             field.default in plain and field.default_factory in plain for field in optional
         )
+        return TypeAdapter(cast(Any, GenericAlias(list, self.row))) if is_flat else None
 
     def parse_json(self, text: str) -> Row:
         """`parse` for a row that is one JSON object."""
-        if self._is_flat:
+        return self.parse_all([text])[0]
+
+    def parse_all(self, texts: Iterable[str]) -> list[Row]:
+        """`parse` for rows that are each one JSON object."""
+        array = f"[{','.join(texts)}]"
+        if self._flat_reader:
             with suppress(ValidationError):  # Far faster, but `parse` fills defaults and explains.
-                row: Row = self._adapter.validator.validate_json(text)
-                return row
-        return self.parse(from_json(text, cache_strings="keys"))
+                return self._flat_reader.validate_json(array)
+        return [self.parse(stored) for stored in from_json(array, cache_strings="keys")]
 
     def parse(self, stored: Mapping[str, Any]) -> Row:
         """A stored row. Columns of a later release are ignored; NULL is a field's default."""
-        fields = {}
-        for column, read, required in self._readers:
-            try:
-                if (value := stored.get(column.name)) is not None:
-                    fields[column.name] = read(value)
-                elif required:
-                    fields[column.name] = read("null" if column.nested else None)
-            except ValueError as error:
-                key = ", ".join(str(stored.get(name)) for name in self.key) or "a row"
-                problem = _problem(error, column.name)
-                raise Unavailable(f"cannot read {key} in {self.name}: {problem}") from error
+        fields, readers, name = {}, self._readers, ""
+        try:
+            for name, value in stored.items():
+                if value is not None and name in readers:
+                    fields[name] = readers[name](value)
+            for column in self._required:
+                if (name := column.name) not in fields:
+                    fields[name] = readers[name]("null" if column.nested else None)
+        except ValueError as error:
+            key = ", ".join(str(stored.get(each)) for each in self.key) or "a row"
+            problem = _problem(error, name)
+            raise Unavailable(f"cannot read {key} in {self.name}: {problem}") from error
         return self.row(**fields)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import Any
 
 from tablewatch.config import Policy, Rulebook
@@ -43,6 +44,11 @@ from tablewatch_detector.unexpected import unexpected
 
 GONE_FOR = timedelta(days=7)
 _ACCEPTED_FOR = timedelta(days=1)
+_LISTED = (
+    *("kind", "labels", "expiring", "shard", "unread_after"),
+    *("missing_since", "gone_at", "renamed_to"),
+)
+_listed_of = attrgetter(*_LISTED)
 
 
 class Profiler:
@@ -147,7 +153,7 @@ class Profiler:
 
     def _with_runs(self, old: Profile, new: Profile, observation: TableObservation) -> Profile:
         """The profile with its history extended. A run that changed no rows counts as a write."""
-        if not (empty := empty_runs(new.jobs, observation)):
+        if not (empty := observation.jobs and empty_runs(new.jobs, observation)):
             return self._learned(old, new, observation)
         runs = sorted({*observation.job_writes, *empty})
         new = self._learned(old, new, replace(observation, job_writes=runs))
@@ -273,26 +279,21 @@ def _as_listed(
     profile: Profile, observation: TableObservation, unread_after: datetime | None
 ) -> Profile:
     """The profile of a table that is there. If nothing differs, no copy is made."""
-    facts: dict[str, Any] = {
-        "kind": observation.kind,
-        "labels": observation.labels,
-        "expiring": observation.expiring,
-        "shard": profile.shard or observation.shard,
-        "unread_after": unread_after,
-        "missing_since": None,
-        "gone_at": None,
-        "renamed_to": None,
-    }
-    changes = {name: fact for name, fact in facts.items() if getattr(profile, name) != fact}
-    return replace(profile, **changes) if changes else profile
+    shard = profile.shard or observation.shard
+    listed = (observation.kind, observation.labels, observation.expiring, shard, unread_after)
+    if _listed_of(profile) == (facts := (*listed, None, None, None)):
+        return profile
+    changes: dict[str, Any] = dict(zip(_LISTED, facts, strict=True))
+    return replace(profile, **changes)
 
 
 def _time_problem(observation: TableObservation, changed: bool, now: datetime) -> str | None:
-    readings = [r for r in (observation.reading, observation.second_reading) if r]
-    problems = [time_problem(reading, now) for reading in readings]
-    if changed or not all(problems):
-        return None
-    return problems[0] if problems else "no source gives a modification time for it"
+    problems = []
+    for reading in filter(None, (observation.reading, observation.second_reading)):
+        if not (problem := time_problem(reading, now)):
+            return None
+        problems.append(problem)
+    return None if changed else next(iter(problems), "no source gives a modification time for it")
 
 
 def _with_row(profile: Profile, observation: TableObservation, rule: NewestRow) -> Profile:

@@ -72,10 +72,11 @@ def run_queries(
 def all_findings(given: CheckInput) -> list[Finding]:
     """The findings of every check, with a renamed table's new name and who has accepted what."""
     findings = [finding for check in CHECKS for finding in _findings_of(check, given)]
-    new_names = {t.profile.table_name: t.profile.renamed_to for t in given.tables}
+    renamed = (table.profile for table in given.tables if table.profile.renamed_to)
+    new_names = {profile.table_name: profile.renamed_to for profile in renamed}
     findings = [
         replace(each, renamed_to=new_name)
-        if each.status is Status.GONE and (new_name := new_names.get(each.table))
+        if (new_name := new_names.get(each.table)) and each.status is Status.GONE
         else each
         for each in findings
     ]

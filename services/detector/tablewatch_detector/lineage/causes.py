@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pydantic import AwareDatetime
 
+from tablewatch.copying import record, replace
 from tablewatch.messages.findings import PIPELINE, Finding, Status, is_test
 from tablewatch.state import Table
 from tablewatch_detector.checks.check import GONE
@@ -31,7 +32,7 @@ _CAUSED_BY = {check.name: check.caused_by for check in CHECKS}
 _CAUSES = {cause for check in CHECKS for cause in check.caused_by}
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Attribution:
     """A problem that is the effect of another, and the root of the chain."""
 

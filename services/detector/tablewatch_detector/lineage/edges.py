@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from typing import Any, NamedTuple, Self
 
@@ -121,6 +121,9 @@ class Lineage:
         for hop in hops:
             add(hop.upstream, hop.downstream, _day(hop.at))
         intermediate = cache(is_passing)
+        new = (key for key, edge in edges.items() if self.edges.get(key) is not edge)
+        if not any(intermediate(node) for key in new for node in key[:2]):
+            return replace(self, edges=edges)
         parents: dict[str, list[str]] = defaultdict(list)
         exits = []
         for edge in (edge for edge in edges.values() if edge.source == source):
@@ -180,4 +183,9 @@ class Lineage:
 
 
 def _day(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    return _start_of(moment.astimezone(UTC).date())
+
+
+@cache  # So that all edges of a day share one value.
+def _start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from datetime import timedelta
 
 from tablewatch.config import Rulebook
+from tablewatch.copying import replace
 from tablewatch.messages.findings import Affected, Status, Tier, highest
 from tablewatch.names import TableName
 from tablewatch_detector.checks.watched import is_relied_on

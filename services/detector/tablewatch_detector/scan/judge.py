@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from operator import attrgetter
 
 from tablewatch.config import Rulebook
 from tablewatch.messages.findings import Finding
@@ -54,7 +55,7 @@ def judge_tables(
         state.access_problems, current, tables, findings, rulebook, now
     )
     return Judgement(
-        sorted(findings + access_findings, key=lambda finding: (finding.table, finding.check)),
+        sorted(findings + access_findings, key=attrgetter("table", "check")),
         [*observations.warnings, *config_warnings(observations, tables, rulebook.config)],
         replace(
             state,

@@ -121,7 +121,7 @@ class TickHandler:
         for warning in result.warnings:
             log.warning("%s", warning)
         on_tables = [finding for finding in result.findings if finding.check != PIPELINE]
-        statuses = Counter(finding.status.value for finding in on_tables)
+        statuses = Counter(str(finding.status) for finding in on_tables)
         sources = Counter(finding.source for finding in on_tables if finding.source)
         log.info(
             "scanned %s: %s",

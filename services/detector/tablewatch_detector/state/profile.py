@@ -25,7 +25,10 @@ class Kind(StrEnum):
     @property
     def is_written(self) -> bool:
         """Whether its metadata can tell when new data came."""
-        return self in (Kind.TABLE, Kind.MATERIALIZED_VIEW)
+        return self in _WRITTEN
+
+
+_WRITTEN = (Kind.TABLE, Kind.MATERIALIZED_VIEW)
 
 
 @dataclass(frozen=True, slots=True)

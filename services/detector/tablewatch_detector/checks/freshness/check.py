@@ -31,6 +31,9 @@ _EXEMPT = {
 }
 
 
+_NO_JOBS, _NO_SHARDS = JobRecord(), MissingShards()
+
+
 def _findings(given: CheckInput) -> Iterator[Finding]:
     tables, config, now = given.tables, given.rulebook.config, given.now
     yield from check_loaders(tables, config, now)
@@ -84,7 +87,7 @@ def _finding(table: WatchedTable, config: Config, now: datetime) -> Finding | No
         return finding(status=Status.STALE, reason=f"no recent row has a time in {column}")
     if profile.status is Status.OK:
         reason = f"{profile.expected}; {'newest row' if column else 'last written'} {when}"
-        return _fresh(table, partial(finding, status=Status.OK), reason, config)
+        return _fresh(table, finding, reason, config)
     since = stale_since(profile, settings) or profile.stale_at
     stale = partial(finding, status=Status.STALE, since=since)
     stale = partial(stale, tier=tier_when_stale(settings, profile.stale_at, now))
@@ -112,7 +115,7 @@ def _finding(table: WatchedTable, config: Config, now: datetime) -> Finding | No
 def _fresh(table: WatchedTable, finding: partial[Finding], reason: str, config: Config) -> Finding:
     """`since` is set if something other than the last write made the table fresh."""
     profile = table.profile
-    jobs, shards = profile.jobs or JobRecord(), profile.missing_shards or MissingShards()
+    jobs, shards = profile.jobs or _NO_JOBS, profile.missing_shards or _NO_SHARDS
 
     def is_later(time: datetime | None) -> TypeGuard[datetime]:
         return bool(time and profile.last_write and time > profile.last_write + SAME_WRITE)
@@ -123,7 +126,8 @@ def _fresh(table: WatchedTable, finding: partial[Finding], reason: str, config: 
         reason += f"; its job ran on {describe_time(run, config.timezone)} and changed no rows"
     times = [time for time in (run, jobs.fixed_at, shards.changed_at) if is_later(time)]
     accepted = _rule_changed(table) or (shards.accepted and is_later(shards.changed_at))
-    return finding(reason=reason, since=max(times, default=None), accepted=accepted, headline=how)
+    since = max(times, default=None)
+    return finding(status=Status.OK, reason=reason, since=since, accepted=accepted, headline=how)
 
 
 def _skipped_shards(

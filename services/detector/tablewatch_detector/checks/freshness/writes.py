@@ -1,6 +1,6 @@
 """Telling new data from an edit, a change of source, or a write that was already counted."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from tablewatch.copying import replace
 from tablewatch_detector.observations import (
@@ -20,13 +20,14 @@ AHEAD = timedelta(minutes=15)
 """How far in the future a write may be dated: a scan's own length, and clocks that differ."""
 LONGEST_LAG = timedelta(hours=1)
 """How far a source's time may trail a write."""
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _LONGEST_BUFFERED = timedelta(minutes=90)
 _STILL_ARRIVING = timedelta(minutes=2)
 
 
 def time_problem(reading: MetadataReading, now: datetime) -> str | None:
     """Why a reading's time cannot be used, if it cannot."""
-    if reading.at is None or reading.at.timestamp() <= 0:
+    if reading.at is None or reading.at <= _EPOCH:
         return f"{reading.source} gives no modification time for it"
     if reading.at > now + AHEAD:
         return f"{reading.source} gives a modification time in the future"
