@@ -16,8 +16,8 @@ setup: $(SYNCED) ## Install the locked dependencies into .venv
 test: setup ## Run the tests; ARGS="-k slack" passes options to pytest
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-test-quick: setup ## Run only the tests that need no Java, browser or simulation
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+test-quick: setup ## Run, in a minute, the tests that need no simulated BigQuery or other program
+	$(BIN)/pytest -n 2 --dist loadfile --quick $(ARGS)
 
 test-live: setup ## Test and measure real BigQuery, in throwaway datasets: PROJECT=…
 	@test -n "$(PROJECT)" || { echo "Name a project: make test-live PROJECT=my-project" >&2; exit 2; }

@@ -1,5 +1,6 @@
 """Rules for the whole suite: stay on loopback, be repeatable, and skip nothing in CI."""
 
+import gc
 import logging
 import os
 
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
+    "tests.support.quick",
     "tests.support.programs.analyzer",
     "tests.support.programs.browser",
     "tests.support.servers.bucket",
@@ -37,10 +39,6 @@ _OFFLINE = {
 # Before the plugins are loaded, because google-auth reads NO_GCE_CHECK as it is imported.
 os.environ.update(_OFFLINE)
 
-# What `make test-quick` leaves out: Java, the browser, Google's SQL analyzer and whole stories.
-_SLOW_FIXTURES = {"pubsub_emulator", "chromium", "analyzer"}
-_SLOW_FOLDERS = {"simulation", "e2e", "benchmarks", "infra", "live"}
-
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -61,14 +59,21 @@ def _log_levels():
             logging.getLogger(name).setLevel(logging.NOTSET)
 
 
-def pytest_itemcollected(item):
-    folder = item.path.relative_to(item.config.rootpath / "tests").parts[0]
-    if folder in _SLOW_FOLDERS or _SLOW_FIXTURES & set(item.fixturenames):
-        item.add_marker("slow")
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection walks all the imported modules.
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    """Collect garbage after each test, which closes its clients' connections, and seldom in it."""
+    try:
+        return (yield)
+    finally:
+        gc.collect(1)
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: left out of `make test-quick`")
+    gc.set_threshold(100_000, 20, 20)
     live = os.environ.get("TABLEWATCH_LIVE_PROJECT")
     for name in list(os.environ):
         if name.startswith(_OWN_PREFIXES) or name in _OWN_NAMES:
@@ -93,7 +98,8 @@ def pytest_make_collect_report():
 
 
 def _fail_a_skip_in_ci(report):
-    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+    expected = hasattr(report, "wasxfail") or hasattr(report, "left_out")
+    if os.environ.get("CI") and report.skipped and not expected:
         report.outcome = "failed"
         report.longrepr = f"A skip is a failure in CI. {report.longrepr[2]}"
     return report
