@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from importlib.metadata import distributions
 from pathlib import Path
 from statistics import median
 
@@ -44,9 +45,14 @@ class Timing:
 
 
 def run(tables: int, codes: Sequence[Code]) -> Section:
-    """Install dbt into a throwaway environment, and time both on tables of which some are stale."""
+    """Time both on tables of which some are stale.
+
+    dbt is installed into a throwaway environment, unless DBT_VENV names one to use as it is.
+    """
     with tempfile.TemporaryDirectory(prefix="tablewatch-dbt-") as environment:
-        dbt = _install(Path(environment))
+        named = os.environ.get("DBT_VENV")
+        dbt = Path(named).resolve() / "bin/dbt" if named else _install(Path(environment))
+        versions = _versions(dbt)
         with estate(tables, utc_now()) as watched:
             expected = {name: index % 20 == 0 for index, name in enumerate(watched.names)}
             long_ago = watched.start - timedelta(hours=72)
@@ -71,7 +77,7 @@ def run(tables: int, codes: Sequence[Code]) -> Section:
         "There is no job history, state or added latency, so `scan` judges freshness alone. "
         f"Each figure is the median of {RUNS} runs of the whole command, after one that lets dbt "
         f"cache its parsing, and every run must give the right verdict on every table. dbt is "
-        f"{' and '.join(PACKAGES)}, reading metadata only, with `{' '.join(_FLAGS)}`; batched is "
+        f"{versions}, reading metadata only, with `{' '.join(_FLAGS)}`; batched is "
         "its `bigquery_use_batch_source_freshness` flag. Wall time includes the stand-in's work, "
         "which is slow on dbt's long query, so the target must hold for the commands' own CPU "
         "time too."
@@ -101,6 +107,12 @@ def _install(environment: Path) -> Path:
         if done.returncode:
             raise Broken(f"dbt could not be installed: {done.stderr[-1000:]}")
     return environment / "bin/dbt"
+
+
+def _versions(dbt: Path) -> str:
+    found = distributions(path=[str(each) for each in dbt.parents[1].glob("lib/*/site-packages")])
+    versions = {each.name.replace("_", "-"): each.version for each in found}
+    return " and ".join(f"{name} {versions[name]}" for name in ("dbt-core", "dbt-bigquery"))
 
 
 def _scan(watched: Estate, expected: Verdicts, code: Code) -> Timing:
