@@ -127,6 +127,12 @@ def test_a_secret_pasted_into_a_route_is_refused_without_being_repeated(key):
     assert "s3cret" not in str(raised.value)
 
 
+def test_the_json_schema_describes_keys_by_their_docstrings_inherited_ones_too():
+    route = Config.model_json_schema()["$defs"]["Route"]["properties"]
+    assert "routing key" in route["pagerduty"]["description"]
+    assert "description" not in route["slack"]
+
+
 def test_the_json_schema_takes_a_good_config_and_refuses_an_unknown_key():
     schema = Config.model_json_schema()
     jsonschema.validate(

@@ -1,10 +1,13 @@
 """The types of the config's values, each with a parser for the usual ways to write it."""
 
+import ast
+import inspect
 import re
 import zoneinfo
 from collections.abc import Callable, Iterable
 from datetime import date, time, timedelta
 from decimal import Decimal
+from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -34,9 +37,19 @@ _MIN_BILLED_BYTES = 10 * 2**20
 class Section(BaseModel):
     """A mapping in the config, whose unknown keys are errors."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:
+        """Describe each key by its docstring.
+
+        `use_attribute_docstrings` would read the source at every start, for a twentieth of a scan.
+        """
+        schema = handler(core)
+        keys = handler.resolve_ref_schema(schema).get("properties", {})
+        for name, text in _docstrings(cls).items():
+            keys[cls.model_fields[name].alias or name]["description"] = text
+        return schema
 
     @model_validator(mode="before")
     @classmethod
@@ -50,6 +63,18 @@ class Section(BaseModel):
                 context = {"key": key, "hint": hint}
                 raise PydanticCustomError("unknown_key", "unknown key{hint}", context)
         return data
+
+
+def _docstrings(section: type[Section]) -> dict[str, str]:
+    """The docstring of each field that has one, inherited fields included."""
+    found = {}
+    for kind in (each for each in reversed(section.__mro__) if issubclass(each, Section)):
+        (definition,) = ast.parse(inspect.getsource(kind)).body
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[name] = inspect.cleandoc(text)
+    return found
 
 
 def typed(parse: Callable[[str], Any], schema: Any = str) -> PlainValidator:
