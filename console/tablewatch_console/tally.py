@@ -1,7 +1,7 @@
 """Sorts and counts findings and pending deliveries for printing."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
@@ -28,14 +28,14 @@ def worst_first(record: Mapping[str, Any]) -> tuple[int, int, str, str]:
     return groups.index(True), -Tier(record["tier"]).rank, record["table"], check
 
 
-def total(findings: Sequence[Finding]) -> str:
-    """`5 checks on 4 tables: 1 stale, 4 ok`."""
+def total(findings: Sequence[Finding], tables: int | None = None) -> str:
+    """`5 checks on 4 tables: 1 stale, 4 ok`. Give `tables` if some have no finding."""
     words = Counter(
         _UNCHECKED if is_unchecked(f.check, f.status) else f.status.lower() for f in findings
     )
     order = ("stale", "failing", "gone", _UNCHECKED, "dormant", "ok")
     counts = ", ".join(f"{words[word]:,} {word}" for word in order if words[word])
-    tables = len({f.table for f in findings if len(split_name(f.table)) == 3})
+    tables = tables or len({f.table for f in findings if len(split_name(f.table)) == 3})
     subject = counted(tables, "table") if tables else "No table was read"
     if tables and tables != len(findings):
         subject = f"{counted(len(findings), 'check')} on {subject}"
@@ -48,15 +48,3 @@ def undelivered(pending: "Pending", zone: tzinfo) -> str:
         f"{counted(pending.waiting, 'alert')} pending for {pending.destination} since "
         f"{describe_time(pending.since, zone)}: {pending.error}"
     )
-
-
-def by_cause(warnings: Iterable[str]) -> list[str]:
-    """Warnings of the form `effect: cause`, with the effects of each cause on one line."""
-    effects: dict[str, list[str]] = {}
-    for warning in dict.fromkeys(warnings):
-        effect, colon, cause = warning.partition(": ")
-        effects.setdefault(cause if colon else warning, []).append(effect if colon else "")
-    return [
-        ": ".join(filter(None, ["; ".join(filter(None, each)), cause]))
-        for cause, each in effects.items()
-    ]

@@ -13,7 +13,6 @@ from tablewatch.times import Clock
 from tablewatch_console.output import say
 from tablewatch_console.setup.config_warnings import config_warnings
 from tablewatch_console.setup.dbt_sources import unwatched_sources
-from tablewatch_console.tally import by_cause
 from tablewatch_detector.api import Files, LineageFileState, read_lineage_files, rulebook_with
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ def check_online(config: Config, files: LineageFileState, clock: Clock) -> Confi
     """Also scans, which names the files' problems itself, and prices the checks."""
     from tablewatch.clients.bigquery import connect
     from tablewatch_console.setup.check_costs import cost_warnings
-    from tablewatch_detector.api import estimate_costs, estimate_value_costs, scan
+    from tablewatch_detector.api import by_cause, estimate_costs, estimate_value_costs, scan
 
     warnings, now = _warnings(config, files), clock()
     result = scan(config, None, now, Budget())

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from itertools import zip_longest
 
 from tablewatch.config import Config, Route
 from tablewatch.messages.findings import Tier
-from tablewatch.names import Pattern, names_pipelines
+from tablewatch.names import names_pipelines
+from tablewatch_console.setup.narrowing import overlap
 from tablewatch_notifier.api import Routing, channel_type, required_variables
 
 
@@ -63,25 +63,3 @@ def _unreachable(config: Config) -> Iterator[str]:
                 yield f"{place} is outside `watch`, so the rule never applies to it"
             elif any(ignored.covers(*pattern.parts) for ignored in config.ignore):
                 yield f"{place} is left out by `ignore`, so the rule never applies to it"
-
-
-def overlap(one: Pattern, other: Pattern) -> Pattern | None:
-    """A pattern for all that both match, or None if nothing can. `a*` with `*z` gives `a*`."""
-    parts = []
-    for mine, theirs in zip_longest(one.parts, other.parts, fillvalue="*"):
-        if Pattern((mine,)).touches(theirs):
-            parts.append(theirs)
-        elif Pattern((theirs,)).touches(mine) or _could_meet(mine, theirs):
-            parts.append(mine)
-        else:
-            return None
-    return Pattern(tuple(parts))
-
-
-def _could_meet(one: str, other: str) -> bool:
-    """Two globs with stars share a match exactly when their starts and their ends agree."""
-    if "*" not in one or "*" not in other:
-        return False
-    starts = sorted((glob.partition("*")[0] for glob in (one, other)), key=len)
-    ends = sorted((glob.rpartition("*")[2] for glob in (one, other)), key=len)
-    return starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])

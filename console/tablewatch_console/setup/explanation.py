@@ -23,13 +23,10 @@ from tablewatch.times import describe_duration
 from tablewatch_console.setup.dbt_sources import how_judged
 from tablewatch_detector.api import (
     ResolvedCheck,
-    TableObservation,
-    choose,
     is_table,
-    is_working_dataset,
-    named_exactly,
     schedule_of,
     size,
+    watched_as,
 )
 from tablewatch_notifier.api import Routing
 
@@ -50,7 +47,7 @@ def explanation(
     """Records of a setting, its value and its origin: watched or not, rules, checks and routes."""
     config, in_bigquery = rulebook.config, is_table(str(table))
     # A shard takes the settings of its family.
-    table_or_family = next(iter(choose([TableObservation(name=table)], rulebook, now)), table)
+    table_or_family = watched_as(table, rulebook, now) or table
     policy = rulebook.policy(table_or_family, labels)
     settings = policy.settings
     rows = [_watched(config, table, now)]
@@ -127,11 +124,8 @@ def _watched(config: Config, table: TableName, now: datetime) -> Row:
         return "watched", "yes, as a pipeline, whose runs are reported to Tablewatch", "default"
     for index, pattern in enumerate(config.watch):
         if pattern.touches(*table):
-            subjects = choose([TableObservation(name=table)], Rulebook(config), now)
-            hidden = is_working_dataset(table.dataset) and table[:2] not in named_exactly(config)
-            if hidden or not subjects:
+            if not (subject := watched_as(table, Rulebook(config), now)):
                 return "watched", "no: a tool's working table, unless named exactly", "default"
-            (subject,) = subjects
             shard = "" if subject == table else f", as a shard of {subject.table}"
             return "watched", f"yes, by {pattern}{shard}", config.place("watch", index)
     return "watched", "no: no pattern in `watch` covers it", config.place("watch")

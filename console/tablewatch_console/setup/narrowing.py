@@ -1,13 +1,13 @@
 """A config whose `watch` is the patterns given on the command line."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 
 from tablewatch.config import Config
 from tablewatch.errors import BadInput
 from tablewatch.messages.findings import ACCESS, Finding
 from tablewatch.names import Pattern, split_name
-from tablewatch_console.setup.config_warnings import overlap
 
 _TYPED = "command line"
 
@@ -39,18 +39,6 @@ def narrowed(config: Config | None, patterns: Sequence[Pattern]) -> Config:
     return whole.model_copy(update=changes)
 
 
-def own_warnings(warnings: Iterable[str], config: Config) -> list[str]:
-    """The warnings, less those at a rule's or route's pattern: it may be for other tables."""
-    lists = [(("rules", n, "match"), rule.match) for n, rule in enumerate(config.rules)]
-    lists += [(("routes", n, "tables"), route.tables) for n, route in enumerate(config.routes)]
-    places = tuple(
-        f"{config.place(*path, index)}: "
-        for path, patterns in lists
-        for index in range(len(patterns))
-    )
-    return [warning for warning in warnings if not warning.startswith(places)]
-
-
 def short_name_hints(
     config: Config, patterns: Sequence[Pattern], findings: Sequence[Finding]
 ) -> Iterator[str]:
@@ -63,3 +51,25 @@ def short_name_hints(
         if not any(pattern.touches(*name) for name in read):
             forms = " or ".join(f"'{'*.' * stars}{pattern}'" for stars in range(1, missing + 1))
             yield f"{project} was taken for a project; to look within `watch`, give {forms}"
+
+
+def overlap(one: Pattern, other: Pattern) -> Pattern | None:
+    """A pattern for all that both match, or None if nothing can. `a*` with `*z` gives `a*`."""
+    parts = []
+    for mine, theirs in zip_longest(one.parts, other.parts, fillvalue="*"):
+        if Pattern((mine,)).touches(theirs):
+            parts.append(theirs)
+        elif Pattern((theirs,)).touches(mine) or _could_meet(mine, theirs):
+            parts.append(mine)
+        else:
+            return None
+    return Pattern(tuple(parts))
+
+
+def _could_meet(one: str, other: str) -> bool:
+    """Two globs with stars share a match exactly when their starts and their ends agree."""
+    if "*" not in one or "*" not in other:
+        return False
+    starts = sorted((glob.partition("*")[0] for glob in (one, other)), key=len)
+    ends = sorted((glob.rpartition("*")[2] for glob in (one, other)), key=len)
+    return starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])

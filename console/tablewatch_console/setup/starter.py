@@ -12,7 +12,7 @@ from tablewatch.config import Config, Rulebook
 from tablewatch.errors import Unavailable
 from tablewatch.text import counted, one_line
 from tablewatch.times import utc_now
-from tablewatch_detector.api import is_developer_dataset, list_catalog
+from tablewatch_detector.api import choose, is_developer_dataset, list_catalog
 
 # Whole words only: `contest` and `devices` are real data.
 _SCRATCH = re.compile(
@@ -32,6 +32,7 @@ class DatasetSummary:
     name: str
     location: str
     tables: int
+    """Counted as a scan counts: a family of shards is one, and a tool's working table is none."""
 
     def __str__(self) -> str:
         return f"{self.project}.{self.name}"
@@ -66,7 +67,9 @@ def survey(projects: Sequence[str], budget: Budget) -> WarehouseSummary:
     catalog = list_catalog(connect(projects[0]), rulebook, (), budget)
     if closed := [project for project in projects if project in catalog.unreadable]:
         raise Unavailable("\n".join(f"cannot list {p}: {catalog.unreadable[p]}" for p in closed))
-    counts = Counter[tuple[str, ...]](table.name[:2] for table in catalog.tables)
+    counts = Counter[tuple[str, ...]](
+        name[:2] for name in choose(catalog.tables, rulebook, utc_now())
+    )
     datasets = [
         DatasetSummary(name[0], name[1], location, counts[name])
         for name, location in catalog.locations.items()

@@ -75,7 +75,7 @@ if TYPE_CHECKING:
     from tablewatch_detector.lineage import Kind as EdgeKind
     from tablewatch_detector.lineage.formats.files import MOST_BYTES
     from tablewatch_detector.lineage.importance import importance_of
-    from tablewatch_detector.naming import is_developer_dataset, is_working_dataset, named_exactly
+    from tablewatch_detector.naming import is_developer_dataset
     from tablewatch_detector.observations import TableObservation
     from tablewatch_detector.pipelines import (
         SINK_FILTER,
@@ -112,13 +112,13 @@ if TYPE_CHECKING:
         last_captured,
     )
     from tablewatch_detector.warehouse import BigQueryWarehouse
-    from tablewatch_detector.warehouse.calls import FailedCall, RateLimiter, attempt, each, regional
+    from tablewatch_detector.warehouse.calls import FailedCall, RateLimiter, attempt, each
     from tablewatch_detector.warehouse.catalog import WatchedCatalog, list_catalog
+    from tablewatch_detector.warehouse.costs import QueryCosts
     from tablewatch_detector.warehouse.history.jobs import read_job_history
-    from tablewatch_detector.warehouse.history.windows import DAY, OVERLAP
     from tablewatch_detector.warehouse.lineage.views import ViewReader
-    from tablewatch_detector.warehouse.selection import choose
-    from tablewatch_detector.warehouse.together import Region
+    from tablewatch_detector.warehouse.scan_warnings import by_cause
+    from tablewatch_detector.warehouse.selection import choose, watched_as
 else:
     _ORIGINS = {
         alias.asname or alias.name: (node.module, alias.name)

@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 from tablewatch.budget import Budget
 from tablewatch.config import Rulebook
+from tablewatch.copying import record
 from tablewatch.names import TableName
 from tablewatch_detector.checks.schema import SchemaReading
 from tablewatch_detector.state.detector import DetectorState, JobProgress
@@ -29,7 +30,7 @@ NOTHING: Mapping[Any, Any] = {}
 """The empty mapping that all tables share, since a dict of its own would cost each 64 bytes."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class MetadataReading:
     """What one source says about when a table last changed."""
 
@@ -47,7 +48,7 @@ class MetadataReading:
         return self.source in EXACT_SOURCES
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class JobGroup:
     """A table's latest jobs that have the same outcome, account and pipeline step."""
 

@@ -165,11 +165,15 @@ def explain(error: BaseException) -> str:
             return f"the credentials lack the scope {CLOUD_SCOPE}: add it to the VM, or {_LOG_IN}"
         case ErrorKind.API_DISABLED:
             return f"the API {_disabled_api(error)[0]} is disabled: run `{fix_command(error)}`"
-        case ErrorKind.DENIED:
-            for permission in re.findall(r"\b(?:bigquery|storage)\.\w+\.\w+", message):
-                if permission in _ROLES:
-                    return f"{message.rstrip('.')}; grant {_ROLES[permission]}"
+        case ErrorKind.DENIED if role := missing_role(error):
+            return f"{message.rstrip('.')}; grant {role}"
     return message
+
+
+def missing_role(error: BaseException) -> str | None:
+    """The role that has the permission which Google's message names, if it is one we know."""
+    named = re.findall(r"\b(?:bigquery|storage)\.\w+\.\w+", _server_message(_last_attempt(error)))
+    return next((_ROLES[permission] for permission in named if permission in _ROLES), None)
 
 
 def fix_command(error: BaseException) -> str:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 
@@ -59,3 +61,15 @@ def test_a_disabled_api_says_how_to_enable_it(rig):
 def test_nothing_to_scan_a_missing_named_config_and_a_bad_pattern_are_bad_usage(rig, arguments):
     rig.config.unlink()
     assert rig.cli("scan", *arguments).exit_code == 2
+
+
+def test_scan_loads_no_library_or_service_that_it_does_not_use(rig):
+    rig.write("acme.sales.orders")
+    process = rig.spawn("scan", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in process.communicate()[1].splitlines()}
+    assert "google.cloud.bigquery" in loaded
+    assert not loaded & {
+        *("sqlglot", "rich", "jinja2", "flask", "slack_sdk"),
+        *("google.pubsub_v1", "google.cloud.storage"),
+        *("tablewatch_notifier", "tablewatch_statuslog", "tablewatch_dashboard"),
+    }

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tablewatch_console.tally import by_cause
+from tablewatch_detector.warehouse.scan_warnings import ScanWarning, by_cause
 
 
 @pytest.fixture
@@ -66,7 +66,10 @@ def test_scan_warns_once_of_job_history_that_it_may_not_read(rig):
 
 
 def test_only_warnings_with_the_same_cause_share_a_line():
-    assert by_cause(["a: x: 1", "b: y", "bare", "c: x: 1"]) == ["a; c: x: 1", "b: y", "bare"]
+    of = ScanWarning.of
+    warnings = [of("a: 1", "x"), of("b", "y", of_rule_or_route=True), "plain: x", of("c", "x")]
+    assert by_cause(warnings) == ["a: 1; c: x", "b: y", "plain: x"]
+    assert by_cause(warnings, rules_and_routes=False) == ["a: 1; c: x", "plain: x"]
 
 
 def test_a_silence_is_made_and_lifted_as_json_even_before_any_scan(rig):

@@ -1,10 +1,12 @@
 import re
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from tablewatch.config import parse_config
+from tablewatch.times import utc_now
 from tablewatch_console.cli import main
 from tablewatch_sandbox.bigquery import Warehouse, create_app
 from tablewatch_sandbox.serving import serve
@@ -37,6 +39,36 @@ def test_the_config_is_short_and_watches_everything_without_running_a_query(ware
     assert "8 tables in 3 datasets (EU)" in FILE.read_text()
     assert len(FILE.read_text().splitlines()) < 35
     assert warehouse.usage.jobs == 0
+
+
+def test_init_scan_and_doctor_count_the_same_tables(warehouse):
+    today = utc_now()
+    for name in (
+        *(f"sales.events_{today - timedelta(days):%Y%m%d}" for days in range(5)),  # One family.
+        "sales.t0_20200101",  # A dated copy.
+        "sales.t0__dbt_tmp",
+        "dbt_jsmith.orders",
+        "dbt_cloud_pr_1_2.orders",
+    ):
+        warehouse.put_table(f"acme.{name}")
+    warehouse.put_table("acme.sales.a_view", kind="VIEW")
+    warehouse.put_table("acme.sales.frozen", kind="SNAPSHOT")
+    warehouse.execute(
+        "CREATE TABLE sales.brief OPTIONS (expiration_timestamp = TIMESTAMP '2999-01-01') "
+        "AS SELECT 1 AS n",
+        "acme",
+    )
+
+    def count(*words):
+        output = CliRunner().invoke(main, words, catch_exceptions=False).output
+        return int(re.search(r"(\d+) tables(?::| in \d+ datasets)", output)[1])
+
+    assert [count("init", "acme"), count("scan"), count("doctor")] == [13, 13, 13]
+    unjudged = "No check applies to acme.sales.a_view, acme.sales.brief."
+    assert unjudged in CliRunner().invoke(main, ["scan"]).stderr
+    ignored = sum(map(int, re.findall(r"(?m)^#   - .*# (\d+) table", FILE.read_text())))
+    FILE.write_text(re.sub(r'(?m)^# (?=ignore:|  - ")', "", FILE.read_text()))
+    assert (ignored, count("scan"), count("doctor")) == (5, 8, 8)
 
 
 def test_every_suggestion_is_valid_once_it_is_enabled(warehouse):

@@ -3,11 +3,12 @@
 from datetime import timedelta
 
 import pytest
+from google.api_core.exceptions import Forbidden
 
 from tablewatch.budget import Budget
 from tablewatch.errors import OutOfTime
 from tablewatch_detector.warehouse import survey
-from tablewatch_detector.warehouse.calls import RateLimiter
+from tablewatch_detector.warehouse.calls import FailedCall, RateLimiter
 from tablewatch_detector.warehouse.sources import bulk
 from tablewatch_sandbox.bigquery.data.catalog import Name
 from tests.support.warehouse import SOURCES
@@ -239,3 +240,18 @@ def test_a_call_whose_turn_would_come_too_late_is_not_waited_for():
     pace.wait(Budget())
     with pytest.raises(OutOfTime):
         pace.wait(Budget(0.5))
+
+
+@pytest.mark.parametrize(
+    ("message", "ending"),
+    [
+        ("No bigquery.jobs.create permission.", "permission; grant roles/bigquery.jobUser"),
+        (
+            "Access Denied: roles/x.",
+            "this needs the.permission: grant roles/bigquery.metadataViewer",
+        ),
+    ],
+)
+def test_a_denial_names_one_role_to_grant(message, ending):
+    reason = FailedCall(Forbidden(message)).reason("the.permission")
+    assert (reason.endswith(ending), reason.count("grant")) == (True, 1)

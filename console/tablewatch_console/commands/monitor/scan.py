@@ -1,5 +1,6 @@
 """`tablewatch scan`: check tables now and print the result."""
 
+import gc
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -7,8 +8,8 @@ import click
 
 from tablewatch.budget import Budget
 from tablewatch.errors import BadInput, Unavailable
-from tablewatch.names import Pattern
-from tablewatch.text import counted, one_line
+from tablewatch.names import NameKind, Pattern
+from tablewatch.text import counted, listed, one_line
 from tablewatch_console.commands.options import (
     PatternType,
     clock,
@@ -20,6 +21,7 @@ from tablewatch_console.output import PROBLEMS, UNCHECKED, Record, say, show, wa
 
 if TYPE_CHECKING:
     from tablewatch.config import Config
+    from tablewatch.messages.findings import Finding
     from tablewatch.state import Store
 
 _COLUMNS = ("table", "check", "status", "tier", "reason")
@@ -28,6 +30,8 @@ _FIELDS = (
     *("owner", "runbook", "since", "last_write", "expected", "source", "evidence", "cause"),
 )
 _MAX_EVIDENCE = 10
+_MAX_NAMED = 3
+_OBJECTS_BEFORE_COLLECTING = 1_000_000  # Most scans end before collecting garbage would pay.
 
 
 @click.command("scan")
@@ -50,10 +54,11 @@ def command(patterns: tuple[Pattern, ...], checks: bool, location: str | None, f
     Exits 1 if there are problems, else 3 if something could not be checked or nothing matched.
     So a pipeline can stop on `tablewatch scan --checks TABLE`.
     """
+    gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
     from tablewatch.messages.findings import is_unchecked
-    from tablewatch_console.setup.narrowing import narrowed, own_warnings, short_name_hints
-    from tablewatch_console.tally import by_cause, is_problem, total, worst_first
-    from tablewatch_detector.api import scan
+    from tablewatch_console.setup.narrowing import narrowed, short_name_hints
+    from tablewatch_console.tally import is_problem, worst_first
+    from tablewatch_detector.api import by_cause, scan
 
     found = config_if_any(location)
     config = narrowed(found, patterns) if patterns else found
@@ -74,7 +79,7 @@ def command(patterns: tuple[Pattern, ...], checks: bool, location: str | None, f
     show(records, _FIELDS, form, config.timezone, _COLUMNS)
     if form == "table":
         _say_evidence(records)
-    for warning in by_cause(own_warnings(result.warnings, config) if patterns else result.warnings):
+    for warning in by_cause(result.warnings, rules_and_routes=not patterns):
         warn(warning)
     for hint in short_name_hints(found, patterns, findings) if found else ():
         warn(hint)
@@ -82,11 +87,24 @@ def command(patterns: tuple[Pattern, ...], checks: bool, location: str | None, f
     if checks and not declared and all(rule.values == "off" for rule in config.rules):
         warn(f"{config.place()} declares no check{' on these tables' if patterns else ''}")
     left = f" Add --checks to run {counted(declared, 'declared check')} too."
-    say(f"{total(findings)}.{left if declared and not checks else ''}")
+    watched = {table.profile.table_name for table in result.tables if table.observation}
+    say(f"{_summary(findings, watched)}{left if declared and not checks else ''}")
     if any(is_problem(finding.check, finding.status) for finding in findings):
         raise click.exceptions.Exit(PROBLEMS)
     if not findings or any(is_unchecked(finding.check, finding.status) for finding in findings):
         raise click.exceptions.Exit(UNCHECKED)
+
+
+def _summary(findings: Sequence["Finding"], watched: set[str]) -> str:
+    """The totals. They count every watched table, as `init` does, and name those with no check."""
+    from tablewatch_console.tally import total
+
+    judged = {f.table for f in findings if NameKind.of(f.table) is NameKind.TABLE}
+    summary, others = f"{total(findings, len(watched | judged))}.", sorted(watched - judged)
+    if not others:
+        return summary
+    names = one_line(listed(others[:_MAX_NAMED], len(others)))
+    return f"{summary} No check applies to {names}."
 
 
 def _say_evidence(records: Sequence[Record]) -> None:

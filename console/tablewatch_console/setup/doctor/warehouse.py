@@ -23,9 +23,9 @@ from tablewatch.service.doctor import (
 from tablewatch.text import counted
 from tablewatch_console.setup.dbt_sources import sources_by_rows
 from tablewatch_console.setup.doctor.context import DoctorContext
-from tablewatch_console.setup.doctor.cost import QueryCosts
+from tablewatch_console.setup.doctor.cost import cost_line
 from tablewatch_console.setup.doctor.lines import few, from_error, is_denial
-from tablewatch_detector.api import FailedCall, RateLimiter, attempt, each
+from tablewatch_detector.api import FailedCall, QueryCosts, RateLimiter, attempt, choose, each
 
 Region = tuple[str, str]
 
@@ -43,11 +43,11 @@ def check(context: DoctorContext) -> Iterator[DoctorLine]:
     if jobs.result is not DoctorResult.OK:
         yield unchecked("TABLE_STORAGE, job history and rows", "these need bigquery.jobs.create")
         return
-    regions, bill = context.regions, QueryCosts(context)
+    regions, bill = context.regions, QueryCosts(context.bigquery, context.config, context.now)
     yield from (_storage(context, region, bill) for region in regions)
     others = {(project, at) for project in context.config.job_projects for _, at in regions}
     yield from (_history(context, region, bill) for region in sorted({*regions, *others}))
-    yield bill.line()
+    yield cost_line(bill, context.config)
     if queried := _queried(context):
         role = "roles/bigquery.dataViewer"
         yield from _on_tables(context, "bigquery.tables.getData", role, queried, _select)
@@ -74,10 +74,9 @@ def _listings(context: DoctorContext) -> Iterator[DoctorLine]:
         fix = context.grant(_METADATA, place) if len(split_name(place)) == 1 else "correct `watch`"
         yield failed(f"listing {place}", reason, fix)
     failing = [split_name(place) for place in (*catalog.unreadable, *catalog.absent)]
-    rulebook = Rulebook(config)
+    watched = choose(catalog.tables, Rulebook(config), context.now).values()
     for pattern in config.watch:
-        names = [t.name for t in catalog.tables if pattern.touches(*t.name)]
-        names = [name for name in names if rulebook.reaches(*name)]
+        names = [table.name for table in watched if pattern.touches(*table.physical)]
         if names:
             datasets = counted(len({name[:2] for name in names}), "dataset")
             yield ok(f"listing {pattern}", f"{counted(len(names), 'table')} in {datasets}")

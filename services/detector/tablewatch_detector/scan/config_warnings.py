@@ -12,6 +12,7 @@ from tablewatch.text import counted, nearest, suggestion
 from tablewatch_detector.checks.watched import WatchedTable, is_judged
 from tablewatch_detector.naming import family_of
 from tablewatch_detector.observations import Observations
+from tablewatch_detector.warehouse.scan_warnings import ScanWarning
 
 _NEIGHBOURS = 500
 
@@ -25,20 +26,22 @@ def config_warnings(
         watched[name[:2]].append(name.table)
     shards = [each.physical for each in observations.tables.values() if each.shard]
     unreadable = [split_name(place) for place in observations.unreadable]
-    lines = []
-    for place, pattern in _patterns(config):
+    lines: list[str] = []
+    for place, pattern, of_rule_or_route in _patterns(config):
         datasets = (dataset for dataset in watched if pattern.touches(*dataset))
         if any(pattern.touches(*d, table) for d in datasets for table in watched[d]):
             continue
         if family := next((family_of(name) for name in shards if pattern.touches(*name)), None):
             if pattern not in config.watch:
-                lines.append(
-                    f"{place}: {str(pattern)!r} matches only shards, which are watched as one "
-                    f"table; write {str(family)!r}"
+                cause = (
+                    f"{str(pattern)!r} matches only shards, which are watched as one table; "
+                    f"write {str(family)!r}"
                 )
+                lines.append(ScanWarning.of(place, cause, of_rule_or_route))
         elif not any(pattern.touches(*parts) for parts in unreadable):
             hint = _hint(pattern, [*observations.tables, *observations.bystanders])
-            lines.append(f"{place}: {str(pattern)!r} matches no watched table{hint}")
+            cause = f"{str(pattern)!r} matches no watched table{hint}"
+            lines.append(ScanWarning.of(place, cause, of_rule_or_route))
     return lines + _only_views(tables, config) + _bad_labels(tables)
 
 
@@ -55,17 +58,18 @@ def _only_views(tables: Sequence[WatchedTable], config: Config) -> list[str]:
     ]
 
 
-def _patterns(config: Config) -> Iterator[tuple[str, Pattern]]:
+def _patterns(config: Config) -> Iterator[tuple[str, Pattern, bool]]:
+    """Each pattern's place in the file, the pattern, and whether it is a rule's or a route's."""
     for index, pattern in enumerate(config.watch):
-        yield config.place("watch", index), pattern
+        yield config.place("watch", index), pattern, False
     for number, rule in enumerate(config.rules):
         for index, pattern in enumerate(rule.match):
             if not names_pipelines(pattern):
-                yield config.place("rules", number, "match", index), pattern
+                yield config.place("rules", number, "match", index), pattern, True
     for number, route in enumerate(config.routes):
         for index, pattern in enumerate(route.tables):
             if not names_pipelines(pattern):
-                yield config.place("routes", number, "tables", index), pattern
+                yield config.place("routes", number, "tables", index), pattern, True
 
 
 def _hint(pattern: Pattern, names: Sequence[tuple[str, ...]]) -> str:

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 from tablewatch.budget import Budget
-from tablewatch.clients.cloud import CLOUD_ERRORS, ErrorKind, explain, kind_of
+from tablewatch.clients.cloud import CLOUD_ERRORS, ErrorKind, explain, kind_of, missing_role
 from tablewatch.errors import OutOfTime, Unavailable
 from tablewatch.names import quote
 from tablewatch_detector.unexpected import unexpected
@@ -49,7 +49,7 @@ class FailedCall:
     def reason(self, permission: str, role: str = "roles/bigquery.metadataViewer") -> str:
         """One line, which names what the call needs if access was denied and it does not say."""
         said = explain(self.error)
-        if self.kind is ErrorKind.DENIED and "roles/" not in said:
+        if self.kind is ErrorKind.DENIED and not missing_role(self.error):
             return f"{said.rstrip('.')}; this needs {permission}: grant {role}"
         return said
 

@@ -11,7 +11,7 @@ from tablewatch.clients.bigquery import limits
 from tablewatch.config import Rulebook
 from tablewatch.names import TableName, split_name
 from tablewatch_detector.checks.access.check import merge_failures
-from tablewatch_detector.naming import is_working_dataset, named_exactly
+from tablewatch_detector.naming import named_exactly
 from tablewatch_detector.observations import NOTHING, TableObservation
 from tablewatch_detector.state.profile import Kind
 from tablewatch_detector.warehouse.calls import (
@@ -22,6 +22,7 @@ from tablewatch_detector.warehouse.calls import (
     each,
     from_millis,
 )
+from tablewatch_detector.warehouse.selection import is_watched_dataset
 
 Dataset = tuple[str, ...]
 
@@ -146,8 +147,7 @@ class _Lister:
         return all(pattern.parts[:2] in self._named for pattern in patterns)
 
     def _wanted(self, dataset: Dataset) -> bool:
-        asked_for = dataset in self._named or not is_working_dataset(dataset[1])
-        return asked_for and self._rulebook.reaches(*dataset)
+        return is_watched_dataset(dataset, self._rulebook, self._named)
 
     def _note_unreadable(self, place: str, failure: FailedCall, permission: str) -> None:
         self._catalog.unreadable[place] = failure.reason(permission)

@@ -1,7 +1,7 @@
 """Which of the tables that exist are watched, and under what name."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -11,6 +11,7 @@ from tablewatch_detector.naming import (
     Shard,
     family_of,
     is_named_after,
+    is_working_dataset,
     is_working_table,
     named_exactly,
     shard_of,
@@ -48,6 +49,21 @@ def choose(
         else:
             chosen[family] = _as_one(family, shards, now)
     return chosen
+
+
+def watched_as(table: TableName, rulebook: Rulebook, now: datetime) -> TableName | None:
+    """The name under which a table would be watched: its own or its family's. None if it is not."""
+    if not is_watched_dataset(table[:2], rulebook, named_exactly(rulebook.config)):
+        return None
+    return next(iter(choose([TableObservation(name=table)], rulebook, now)), None)
+
+
+def is_watched_dataset(
+    dataset: tuple[str, ...], rulebook: Rulebook, named: Iterable[tuple[str, ...]]
+) -> bool:
+    """Whether `watch` reaches it. A tool's working dataset must be one of those `named` exactly."""
+    asked_for = not is_working_dataset(dataset[1]) or any(name[:2] == dataset for name in named)
+    return asked_for and rulebook.reaches(*dataset)
 
 
 def _as_one(

@@ -21,6 +21,7 @@ from tablewatch_detector.warehouse.history.windows import (
     share_routine_windows,
     why_unreadable,
 )
+from tablewatch_detector.warehouse.scan_warnings import ScanWarning
 from tablewatch_detector.warehouse.selection import family_writes
 from tablewatch_detector.warehouse.together import Region
 
@@ -50,8 +51,11 @@ class JobHistory:
     def warnings(self) -> list[str]:
         """What a scan says about each history that it could not read."""
         return [
-            f"the job history of {project} in {location} cannot be read, so rhythms are learned "
-            f"from scans: {reason}"
+            ScanWarning.of(
+                f"the job history of {project} in {location} cannot be read, so rhythms are "
+                "learned from scans",
+                reason,
+            )
             for (project, location), reason in self.unreadable.items()
         ]
 

@@ -27,13 +27,16 @@ from tablewatch_detector.warehouse.history.windows import (
     why_unreadable,
 )
 from tablewatch_detector.warehouse.history.writes import JOBS_WITH_WRITES
+from tablewatch_detector.warehouse.scan_warnings import ScanWarning
 from tablewatch_detector.warehouse.together import Region
 
 _TEMPORARY_TABLE_LIFE = timedelta(hours=24)
+_LISTING_DELAY = timedelta(hours=1)  # How long after its end a job may first show as done.
 
 # Every plain SELECT writes a hidden table of its own. Unless another job read that table its name
 # is dropped, so that the answer has a row for each table and reader, not for each query.
 # Creating a view or a model writes no rows, but does link it to what it reads.
+# What an earlier reading has seen is left out, unless it may have made a temporary table.
 _FLOWS = f"""\
 WITH flows AS (
   SELECT CONCAT(input.project_id, '.', input.dataset_id, '.', input.table_id) AS upstream,
@@ -55,7 +58,8 @@ WITH flows AS (
 )
 SELECT upstream, downstream, user_email, MAX(end_time) AS ended
 FROM named
-GROUP BY upstream, downstream, user_email"""
+GROUP BY upstream, downstream, user_email
+HAVING MAX(end_time) >= @unseen_since OR STRPOS(downstream, '._') > 0"""
 
 
 class Flow(NamedTuple):
@@ -99,9 +103,13 @@ def read_jobs(
         for region, key in keys.items()
     }
 
+    def values(region: Region) -> dict[str, object]:
+        last = None if readers[region].progress.unread_before else until.get(keys[region])
+        return {"unseen_since": last - _LISTING_DELAY if last else now - KEPT}
+
     def read(region: Region) -> list[Flow] | FailedCall:
-        reader, last = readers[region], until.get(keys[region])
-        windows = reader.catch_up(_FLOWS, {}, now - KEPT, last)
+        reader, last, given = readers[region], until.get(keys[region]), values(region)
+        windows = reader.catch_up(_FLOWS, given, now - KEPT, last)
         if windows.failure:
             return windows.failure
         found = [Flow(*row[:]) for row in windows.recent]
@@ -109,13 +117,13 @@ def read_jobs(
         if last and _reads_older_temporary_table(found, last):
             start = max(last - OVERLAP, now - KEPT) - _TEMPORARY_TABLE_LIFE
             if reader.affords(now - start):
-                longer = reader.window(_FLOWS, {}, start, now)
+                longer = reader.window(_FLOWS, given, start, now)
                 if not isinstance(longer, FailedCall):
                     found = [Flow(*row[:]) for row in longer]
         return found + [Flow(*row[:]) for row in windows.earlier]
 
     share_routine_windows(
-        client, "lineage", readers, _FLOWS, lambda _: {}, lambda r: until.get(keys[r]), now, budget
+        client, "lineage", readers, _FLOWS, values, lambda r: until.get(keys[r]), now, budget
     )
     flows: list[Flow] = []
     warnings = []
@@ -161,4 +169,5 @@ def _hops_and_reads(flows: Iterable[Flow]) -> tuple[list[Hop], list[TableRead]]:
 
 
 def _warning(region: Region, failure: FailedCall) -> str:
-    return f"lineage lacks the jobs of {region[0]} in {region[1]}: {why_unreadable(failure)}"
+    subject = f"lineage lacks the jobs of {region[0]} in {region[1]}"
+    return ScanWarning.of(subject, why_unreadable(failure))

@@ -11,6 +11,7 @@ from tablewatch.names import TableName
 from tablewatch_detector.lineage.edges import VIEWS
 from tablewatch_detector.lineage.nodes import Link, links_between
 from tablewatch_detector.warehouse.calls import FailedCall, each, regional
+from tablewatch_detector.warehouse.scan_warnings import ScanWarning
 from tablewatch_detector.warehouse.together import ProjectQueries, ProjectQuery, Region
 
 _DEFINITIONS = """\
@@ -65,10 +66,9 @@ class ViewReader:
         result = ViewLineage({}, [], [], [])
         for (project, location), found in each(read, sorted(regions)):
             if isinstance(found, FailedCall):
+                subject = f"lineage lacks the views of {project} in {location}"
                 reason = found.reason("bigquery.tables.list")
-                result.warnings.append(
-                    f"lineage lacks the views of {project} in {location}: {reason}"
-                )
+                result.warnings.append(ScanWarning.of(subject, reason))
                 result.errors.append(found.error)
                 continue
             result.unparsed.extend(sorted(str(v) for v, names in found.items() if names is None))

@@ -29,6 +29,7 @@ from tablewatch_detector.warehouse.calls import (
     from_millis,
     regional,
 )
+from tablewatch_detector.warehouse.scan_warnings import ScanWarning
 from tablewatch_detector.warehouse.together import ProjectQueries, ProjectQuery, Region
 
 log = logging.getLogger(__name__)
@@ -155,11 +156,11 @@ def read_legacy(
                 missed, cause = missed + len(asked), answer.error
             left = left[len(asked) :]
     if cause:
-        warn(
+        subject = (
             f"`__TABLES__` could not be read for {counted(missed, 'dataset')}, so this scan falls "
-            f"back on a tables.get request for each table; TABLE_STORAGE avoids that: "
-            f"{explain(cause)}"
+            "back on a tables.get request for each table; TABLE_STORAGE avoids that"
         )
+        warn(ScanWarning.of(subject, explain(cause)))
     return found
 
 

@@ -77,7 +77,8 @@ class ColumnReader:
         conditions = [f"{column} BETWEEN CAST(@since AS {kind}) AND CAST(@until AS {kind})"]
         partition = _partition_column(resource) or rule.column
         partition_kind = types.get(partition.lower(), "TIMESTAMP")
-        if partition.lower() != rule.column.lower():
+        prunes_by_other_column = partition.lower() != rule.column.lower()
+        if prunes_by_other_column:
             pruned = f"{_path(partition)} >= CAST(@partition AS {partition_kind})"
             # Rows that were just streamed have no partition time yet.
             conditions.append(f"({pruned} OR {_path(partition)} IS NULL)")
@@ -93,7 +94,7 @@ class ColumnReader:
                 # Later rows are mistakes, and would keep a dead table fresh.
                 "until": self._literal(self._now + AHEAD, kind),
             }
-            if "@partition" in sql:
+            if prunes_by_other_column:
                 parameters["partition"] = self._literal(since - timedelta(days), partition_kind)
             config = job_config("column", parameters, maximum_bytes_billed=rule.max_bytes)
             rows = query(self._client, sql, config, self._budget, table.location)
