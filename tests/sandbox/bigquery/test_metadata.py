@@ -48,6 +48,18 @@ def test_parameters_reach_a_repeated_query_unchanged(client, warehouse, kind, va
         assert rows(client, "SELECT @x FROM d.__TABLES__", given) == [(value,)]
 
 
+def test_a_query_of_metadata_can_group_by_a_parameter(client, warehouse):
+    warehouse.put_table("p.d.t", rows=25)
+    sql = "SELECT DIV(row_count, @n) FROM d.__TABLES__ GROUP BY DIV(row_count, @n)"
+    assert rows(client, sql, ScalarQueryParameter("n", "INT64", 10)) == [(2,)]
+
+
+@pytest.mark.parametrize("read", ["query", "*", "TO_JSON_STRING(j)"])
+def test_jobs_has_the_text_of_each_query(client, read):
+    rows(client, "SELECT 'the first'")
+    assert "the first" in str(rows(client, f"SELECT {read} FROM {REGION}.JOBS AS j"))
+
+
 def test_a_maximum_over_a_partition_takes_null_for_a_key(client):
     sql = """SELECT MAX(n) OVER (PARTITION BY NULLIF(MOD(n, 2), 0)), place
         FROM UNNEST([1, 2, 3, 4]) AS n WITH OFFSET AS place ORDER BY n"""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -150,7 +150,7 @@ def _database_without_tables() -> duckdb.DuckDBPyConnection:
 class Prepared:
     """A query that reads no table, so that DuckDB plans it once for every run and warehouse.
 
-    `sql` has a `$name` for each parameter.
+    Each parameter, from `$1` on, must occur once in `sql`, or DuckDB plans every run anew.
     """
 
     # One thread runs them all. On each job's new thread, DuckDB would map its memory anew.
@@ -160,10 +160,9 @@ class Prepared:
         self._sql, self._fields = sql, list[Field]()
         self._db = Connection(_database_without_tables())
 
-    def run(self, arguments: Mapping[str, str]) -> Result:
+    def run(self, arguments: Sequence[str]) -> Result:
         """Run it with this SQL for each parameter."""
-        listed = ", ".join(f"{name} := {sql}" for name, sql in arguments.items())
-        execute = f"EXECUTE query({listed})" if listed else "EXECUTE query"
+        execute = f"EXECUTE query({', '.join(arguments)})" if arguments else "EXECUTE query"
         return self._thread.submit(self._run, execute).result()
 
     def _run(self, execute: str) -> Result:

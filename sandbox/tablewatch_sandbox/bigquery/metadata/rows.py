@@ -40,11 +40,12 @@ WHERE t.table_name IS NOT NULL AND c.table_name IS NULL"""
 
 
 class Narrowing(NamedTuple):
-    """A query's filters, so that rows which it would drop are not generated."""
+    """What a query asks for, so that what it would drop is not generated."""
 
     tables: set[str] | None
     datasets: list[str] | None
     created_since: object
+    query_text: bool
 
 
 def view_rows(
@@ -57,7 +58,7 @@ def view_rows(
         # A regional view needs the permission on all that it covers.
         for dataset in datasets if view != "JOBS" else []:
             state.require(permission, dataset.name)
-    only, asked, created_since = narrowing
+    only, asked, created_since, query_text = narrowing
     if asked:
         datasets = [dataset for dataset in datasets if dataset.name.dataset in asked]
     match view:
@@ -66,7 +67,7 @@ def view_rows(
             if isinstance(created_since, datetime) and created_since.tzinfo:
                 since = max(since, created_since)
             return (
-                _job(job)
+                _job(job, query_text)
                 for job in state.jobs.values()
                 if job.project == scope.project
                 and (job.location or "US").lower() == location.lower()
@@ -299,7 +300,7 @@ def _streaming(state: State, datasets: set[Name]) -> Iterable[Row]:
     return rows.values()
 
 
-def _job(job: Job) -> Row:
+def _job(job: Job, query_text: bool) -> Row:
     counts = job.changes._asdict() if job.changes else {}
     labels, is_query = job.configuration.get("labels", {}), job.job_type == "QUERY"
     return {
@@ -312,7 +313,7 @@ def _job(job: Job) -> Row:
         "job_type": job.job_type,
         "statement_type": job.statement_type,
         "priority": "INTERACTIVE" if is_query else None,
-        "query": job.query.get("query"),
+        "query": job.query.get("query") if query_text else None,
         "state": job.state,
         "parent_job_id": job.parent,
         "transaction_id": job.transaction_id,

@@ -31,6 +31,12 @@ _MAX_VIEW_DEPTH = 16
 _MAX_META_TABLES = 25  # BigQuery does not publish its threshold.
 
 
+def _may_read(node: exp.Table, column: str) -> bool:
+    """Whether the SELECT over a table names the column, a `*` or the whole row."""
+    named = billing.columns_named(node.parent_select or node.root())
+    return not named.isdisjoint({column, "*", node.alias_or_name.lower()})
+
+
 class Plan:
     """Compiles one statement for DuckDB; its reads are recorded on `job`."""
 
@@ -197,6 +203,7 @@ class Plan:
             only,
             self._bound(node, exp.In, "table_schema"),
             self._bound(node, exp.GTE, "creation_time"),
+            query_text=view == "JOBS" and _may_read(node, "query"),
         )
         external = {
             name.dataset

@@ -46,11 +46,11 @@ class Translation:
         prepared, used = self._prepared
         arguments = {f"rows{number}": text for number, text in enumerate(rows)}
         arguments |= {f"p{number}": constant(*p) for number, p in enumerate(parameters.values())}
-        return prepared.run({name: arguments[name] for name in used})
+        return prepared.run([arguments[name] for name in used])
 
     @cached_property
-    def _prepared(self) -> tuple[Prepared, set[str]]:
-        """The query as DuckDB has planned it, and the names of the arguments that it uses."""
+    def _prepared(self) -> tuple[Prepared, list[str]]:
+        """The query as DuckDB has planned it, and the names of its arguments, in order."""
         tree = self._tree.copy()
         for number, node in enumerate(_tables(tree)):
             view = view_named(path_of(node))[1]
@@ -60,8 +60,10 @@ class Translation:
             for number, (name, kind) in enumerate(self._types.items())
         }
         sql = render(adapt(tree, Bindings(datetime.min.replace(tzinfo=UTC), values)))
-        marked = re.compile(rf"{_MARK}(\w+){_MARK}")
-        return Prepared(marked.sub(r"$\1", sql)), set(marked.findall(sql))
+        pieces = sql.split(_MARK)
+        names = pieces[1::2]
+        pieces[1::2] = (f"${number}" for number in range(1, len(names) + 1))
+        return Prepared("".join(pieces)), names
 
 
 def _argument(name: str, kind: str) -> str:
@@ -106,6 +108,8 @@ def _translate(sql: str, types: tuple[tuple[str, str], ...]) -> Translation | No
     tables = _tables(tree)
     if len(tables) > _MAX_VIEWS or not all(is_metadata(path_of(node)) for node in tables):
         return None
+    if any(group.find(exp.Parameter) for group in tree.find_all(exp.Group)):
+        return None  # DuckDB would not see that two of its parameters are the same one.
     name_columns(tree)
     return Translation(tree, dict(types))
 
