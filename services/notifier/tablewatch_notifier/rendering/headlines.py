@@ -96,7 +96,8 @@ def _phrases(entry: Entry) -> tuple[str, str | None]:
         if entry.ending.event and entry.ending.event in _BY_ENDING:
             return _BY_ENDING[entry.ending.event]
         label = ended_label(entry)
-        return f"{_problem(finding)[0]} ({label})", f"were {label}"
+        singular, plural = _problem(finding)
+        return f"{singular} ({label})", f"{plural or 'had problems'} ({label})"
     if entry.advice:
         return "should not be relied on", "should not be relied on"
     if entry.news is News.FLAPPING or entry.flapped:

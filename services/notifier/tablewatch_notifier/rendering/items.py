@@ -48,7 +48,13 @@ _HOW_IT_ENDED = {
     Event.RETIRED: "Closed without a repair",
 }
 _BUSY_DAY = "If it was a busy day, accept them, and list the next in the config's busy_days."
-_FIXED = {ACCESS: "Readable again", CONFIG: "The config is usable again", PIPELINE: "Succeeded"}
+_FIXED = {
+    ACCESS: "Readable again",
+    CONFIG: "The config is usable again",
+    PIPELINE: "Succeeded",
+    "volume": "It has the expected number of rows again",
+    "schema": "It has the expected columns again",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +94,8 @@ class ItemWriter:
             )
         details = [f"Owner: {finding.owner}"] if finding.owner else []
         if not self.brief:
-            if finding.last_write and time_tag(finding.last_write) not in (finding.detail or ""):
+            said = f"{finding.detail} {finding.diagnosis}"
+            if finding.last_write and time_tag(finding.last_write) not in said:
                 what = "Newest row" if finding.by_rows else "Last written"
                 details.append(f"{what} {self.time(finding.last_write)}")
             details += tier_note(entry)
@@ -220,7 +227,7 @@ class ItemWriter:
         else:
             fixed = _FIXED.get(finding.check, f"{finding.check} passes again")
             fixed = "The table is back" if finding.status is Status.GONE else fixed
-            statement = f"{fixed} as of {when}. The outage lasted {lasted}."
+            statement = f"{fixed} as of {when}. The problem lasted {lasted}."
         if ending.by:
             verb = "Closed" if finding.is_reported else "Accepted"
             why = f": {ending.reason}" if ending.reason else ""
