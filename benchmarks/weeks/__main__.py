@@ -10,6 +10,7 @@ import click
 from benchmarks.weeks.faults import plant
 from benchmarks.weeks.playing import play
 from benchmarks.weeks.score import Score
+from tablewatch.text import counted
 from tablewatch_sandbox.slack import SlackMessage
 
 _HOUR = timedelta(hours=1)
@@ -45,14 +46,14 @@ def _report(seed: int, result: Score) -> None:
         told = "never reported" if delay is None else f"reported after {delay / _HOUR:.1f} h"
         limit = f"{fault.good_time / _HOUR:.0f} h"
         click.echo(f"  {fault.name:<32}{fault.began:%d %b %H:%M}  {told} (good time: {limit})")
-    for alert in (*result.needless, *result.needless_digests):
+    for alert in result.needless:
         click.echo(f"  Needless: {alert.recorded_at:%d %b %H:%M} {alert.table_name}: {alert.title}")
     for row in result.false_recoveries:
         click.echo(f"  Not recovered: {row.noticed_at:%d %b %H:%M} {row.table_name}")
     click.echo(
         f"  {result.in_time} of {len(result.delays)} faults in good time; "
-        f"{result.alerts - len(result.needless)} of {result.alerts} alerts about a real fault; "
-        f"{result.digests - len(result.needless_digests)} of {result.digests} digests; "
+        f"{result.alerts - len(result.needless)} of {result.alerts} alerts about a real fault, "
+        f"counting {counted(result.digests, 'digest')}; "
         f"{len(result.false_recoveries)} false recoveries; "
         f"{result.messages} messages, {result.pings} with @here"
     )

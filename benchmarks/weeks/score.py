@@ -24,11 +24,11 @@ class Score:
     delays: list[tuple[Fault, timedelta | None]]
     """How long after it began each fault was reported, if it was."""
     alerts: int
+    """The messages that announce an incident, daily digests included."""
     needless: list[AlertRow]
     """For each alert that announces an incident which no fault explains, that incident."""
     digests: int
-    """The daily digests that announce an incident. They are not counted among the alerts."""
-    needless_digests: list[AlertRow]
+    """How many of the alerts were digests."""
     false_recoveries: list[LogRow]
     messages: int
     pings: int
@@ -60,7 +60,7 @@ def score(
     sent = [row for row in history if row.outcome == "sent" and row.incident_id]
 
     def faults_of(row: AlertRow) -> list[Fault]:
-        if row.news is not News.RENEWED:
+        if row.news not in (News.RENEWED, News.RAISED):
             return causes[row.incident_id]
         # It tells of something new, in an incident that something else may have opened.
         renewal = replace(openings[row.incident_id], noticed_at=row.recorded_at)
@@ -85,10 +85,9 @@ def score(
 
     return Score(
         delays=[(fault, delay(fault)) for fault in faults],
-        alerts=len(alerts) - digests,
-        needless=[row for row in needless if row.form is not Form.DIGEST],
+        alerts=len(alerts),
+        needless=needless,
         digests=digests,
-        needless_digests=[row for row in needless if row.form is Form.DIGEST],
         false_recoveries=[
             row
             for row in log
@@ -106,10 +105,12 @@ def _short(table: str) -> str:
 
 def _explains(fault: Fault, opening: LogRow) -> bool:
     """Whether the incident is of the fault's kind, at or below its table, while it had effect."""
-    if not fault.began or opening.check_name != fault.check:
+    table = _short(opening.table_name)
+    # A table that is still built from a stopped one gets too few rows.
+    starved = (fault.check, opening.check_name) == ("freshness", "volume") and not fault.hits(table)
+    if not fault.began or not (opening.check_name == fault.check or (starved and opening.cause)):
         return False
     end = fault.repaired or fault.began + _LINGERS
-    table = _short(opening.table_name)
     if fault.repaired and not fault.hits(table):
         end += _CATCHING_UP
     return fault.spreads_to(table) and fault.began <= opening.noticed_at <= end

@@ -8,7 +8,7 @@ from benchmarks.weeks.playing import CONFIG, play
 from benchmarks.weeks.score import score
 from benchmarks.weeks.tables import START
 from tablewatch.messages.findings import Event, Tier
-from tablewatch_notifier.api import AlertRow, News
+from tablewatch_notifier.api import AlertRow, Form, News
 from tablewatch_statuslog.api import LogRow
 
 HOUR = timedelta(hours=1)
@@ -48,6 +48,8 @@ def test_a_late_alert_a_needless_one_and_a_false_recovery_each_fail_the_run():
     assert not passes([alert], [opening, ending])
     needless = replace(alert, **other, delivery_id="2")
     assert not passes([alert, needless], [opening, replace(opening, **other)])
+    digest = replace(needless, form=Form.DIGEST)
+    assert not passes([alert, digest], [opening, replace(opening, **other)])
     earlier = replace(opening, noticed_at=START - 50 * HOUR)
     assert not passes([alert], [earlier])
     assert passes([replace(alert, news=News.RENEWED)], [earlier])
