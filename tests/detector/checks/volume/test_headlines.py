@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from tablewatch.config.keys.volume import Bounds
-from tests.detector.checks.volume.rig import growing, rebuilt, sharded
+from tests.detector.checks.volume.rig import Table, growing, rebuilt, sharded
 
 SALE = frozenset({date(2026, 2, 3)})
 
@@ -77,3 +77,20 @@ def test_an_open_rise_does_not_hide_a_short_load():
     rise, short = table.add(9000), table.add(100)
     assert (short.headline, short.rising) == ("loaded fewer rows than usual", False)
     assert short.since > rise.since
+
+
+def test_a_table_that_doubles_is_news_while_an_odd_load_is_open():
+    table = growing()
+    rise, doubled = table.add(9000), table.add(table.rows)
+    assert (doubled.headline, doubled.since > rise.since) == ("doubled", True)
+
+
+def test_a_holiday_excuses_neither_doubling_nor_emptying_a_table_that_keeps_its_rows():
+    table = growing(holidays=SALE)
+    assert table.add(table.rows).headline == "doubled"
+    for times, headline in ((2, "doubled"), (0, "was emptied")):
+        steady = Table(50_000, holidays=SALE)
+        for _ in range(28):
+            steady.hold(round(steady.random.gauss(50_000, 300)))
+        assert steady.hold(50_000 * times).headline == headline
+    assert rebuilt(holidays=SALE).hold(0).status == "OK"  # It may hold only that day's rows.

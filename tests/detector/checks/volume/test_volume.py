@@ -342,3 +342,18 @@ def test_a_weekday_table_may_bring_two_loads_on_monday_only_if_friday_was_missed
     for _ in range(3 if hours == 96 else 4):
         table.add(table.about(1000))
     assert table.add(2000, hours).status == status
+
+
+def test_a_small_tables_quiet_hours_may_bring_a_single_row():
+    table = Table()
+    for hour in range(24 * 10):
+        table.add(round(30 + 22 * sin(tau * hour / 24)), hours=1)
+    assert table.add(1, hours=1).status == "OK"
+
+
+def test_accepting_a_short_load_does_not_make_later_rises_the_new_level():
+    table = growing()
+    for rows in (100, 4000, 4000, 4000):
+        table.add(rows)
+    table.accept()
+    assert table.add(4000).status == "FAILING"

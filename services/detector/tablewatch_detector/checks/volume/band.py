@@ -19,6 +19,8 @@ _YEAR = 365
 _WIDTH_IN_ERRORS = 2.5
 _LEAST_FALL, _LEAST_RISE = log(4 / 3), log(3 / 2)
 _BEYOND_EXTREMES = 1.25
+_FEW = 3
+_STEADY = 0.02  # A table whose size usually moves by less holds the same rows at each write.
 _WIDTH = {"low": 1.5, "normal": 1.0, "high": 0.7}
 # Small counts vary by their square root. Without a row count, so many bytes stand for a row.
 _WIDTH_IN_ROOTS = 4.0
@@ -75,19 +77,23 @@ def learned_band(
     fall = width * max(_LEAST_FALL, spread, _repeated_deviation(baseline, day, by_load, -1))
     rise = width * max(_LEAST_RISE, spread, _repeated_deviation(baseline, day, by_load, 1))
     expected = expm1(forecast.value)
-    slack = width * _WIDTH_IN_ROOTS * sqrt(expected + 1)
-    lowest = min(forecast.value - fall, min(forecast.peers, default=inf) - width * _LEAST_FALL / 2)
-    highest = max(forecast.value + rise, max(forecast.peers, default=0) + width * _LEAST_RISE / 2)
-    low, high = min(expm1(lowest), expected - slack), max(expm1(highest), expected + slack)
+    margin = width * (1 / 2 + _FEW / len(values))  # A short history has not shown the extremes.
+    lowest = min(forecast.value - fall, min(forecast.peers, default=inf) - margin * _LEAST_FALL)
+    highest = max(forecast.value + rise, max(forecast.peers, default=0) + margin * _LEAST_RISE)
+    # A table's quietest and busiest ordinary writes vary by chance as much as any other.
+    usual = [expected, *map(expm1, forecast.peers)]
+    least, most = min(usual), max(usual)
+    slack = width * _WIDTH_IN_ROOTS * sqrt(most + 1)
+    low = min(expm1(lowest), least - width * _WIDTH_IN_ROOTS * sqrt(least + 1))
+    high = max(expm1(highest), most + slack)
     low, high = max(0.0, low * per_row), high * per_row
     if measure != "size" and len(values) >= _ENOUGH_TO_EXPECT_ROWS and day - baseline.idle >= _YEAR:
         low = max(low, 1.0)  # However small or erratic, every load so far has added something.
     if by_load:
         # However erratic the loads are, one that adds half of the table again is not among them.
         high = min(high, max(samples[-1].size / 2, per_row * (3 * expm1(max(values)) + slack)))
-    return Band(
-        measure, low, expected * per_row, high, replaced=not by_load and bool(forecast.peers)
-    )
+    replaced = not by_load and bool(forecast.peers) and _median(_by_last(values).errors) > _STEADY
+    return Band(measure, low, expected * per_row, high, replaced)
 
 
 def loads_due(samples: Sequence[Sample], day: int, gap: float) -> float:

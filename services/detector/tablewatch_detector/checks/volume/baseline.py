@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from math import exp
 from typing import Literal
 
 from tablewatch.config.keys.volume import Bounds
@@ -66,6 +67,26 @@ class VolumeAnomaly:
     size_before: int = 0
     """What the table held before the first odd load; 0 if that was not stored."""
 
+    @property
+    def is_rise(self) -> bool:
+        """Whether the write had more rows than a learned band allows."""
+        return not (self.declared or self.emptied) and self.value > (self.high or 0)
+
+    def factor(self, size: int) -> float:
+        """A table or shard of this size, as a multiple of what it should hold."""
+        if self.measure == "load":
+            return 1 + self.excess / (self.size_before or max(1, size - self.excess))
+        return exp(self.deviation / 1000)
+
+
+@dataclass(frozen=True, slots=True)
+class ExcusedRise:
+    """The first and the last of some large writes that were not a fault."""
+
+    cause: Literal["busy day", "backfill"]
+    first: int
+    last: int
+
 
 @dataclass(frozen=True, slots=True)
 class Emptied:
@@ -108,6 +129,7 @@ class VolumeBaseline:
     breach_accepted: bool = False
     accepted: int = 0
     """When the latest problem was accepted, or 0."""
+    excused: ExcusedRise | None = None
 
     @property
     def is_open(self) -> bool:

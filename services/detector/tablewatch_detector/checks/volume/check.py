@@ -1,6 +1,6 @@
 """The volume check as a scan runs it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from tablewatch.config import Config
@@ -12,6 +12,7 @@ from tablewatch.messages.findings import FRESHNESS, PIPELINE, Finding
 from tablewatch_detector.checks import volume
 from tablewatch_detector.checks.check import GONE, Acceptance, Check, absent, unknown
 from tablewatch_detector.checks.volume.counts import is_load, with_count
+from tablewatch_detector.checks.volume.rises import Links, excuse
 from tablewatch_detector.checks.volume.shards import complete_shards
 from tablewatch_detector.checks.watched import (
     WatchedTable,
@@ -41,6 +42,21 @@ def check_volume(
             before = table.before.volume_baseline if table.before else None
             terms = terms_of(settings, config)
             yield volume.finding(baseline, profile.table_name, settings, terms, now, before)
+
+
+def with_rises_excused(
+    tables: list[WatchedTable], lineage: Callable[[Mapping[str, Profile]], Links], now: datetime
+) -> list[WatchedTable]:
+    """The tables, with each rise closed that a busy day or a backfill upstream explains."""
+    profiles = {table.profile.table_name: table.profile for table in tables}
+    baselines = {name: found for name, p in profiles.items() if (found := p.volume_baseline)}
+    excused = excuse(baselines, lambda: lineage(profiles), now)
+    return [
+        replace(table, profile=replace(table.profile, volume_baseline=baseline))
+        if (baseline := excused.get(table.profile.table_name))
+        else table
+        for table in tables
+    ]
 
 
 def has_volume(table: WatchedTable) -> bool:

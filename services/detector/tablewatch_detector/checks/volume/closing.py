@@ -51,6 +51,8 @@ def _learn_from(baseline: VolumeBaseline, anomaly: VolumeAnomaly) -> VolumeBasel
     else:
         extremes = with_extreme(baseline, day, anomaly.deviation, by_load)
         baseline = replace(baseline, extremes=extremes)
+    if (anomaly.deviation > 0) != (anomaly.value >= anomaly.low):
+        return baseline  # Later writes were odd the other way, which is not what was accepted.
     if anomaly.streak >= _NEW_LEVEL_AFTER:  # The old samples no longer describe the table.
         return replace(baseline, samples="", shift=0)
     return replace(baseline, shift=anomaly.deviation if anomaly.streak else 0)

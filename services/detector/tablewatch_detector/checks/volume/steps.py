@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import date, timedelta
 from math import ceil, floor, inf
+from statistics import median
 
 from tablewatch_detector.checks.volume.band import (
     Band,
@@ -18,6 +19,7 @@ from tablewatch_detector.checks.volume.baseline import (
     NEARLY_EMPTY,
     SETTLING,
     Emptied,
+    ExcusedRise,
     VolumeAnomaly,
     VolumeBaseline,
     VolumeReading,
@@ -28,6 +30,7 @@ from tablewatch_detector.checks.volume.samples import Sample, pack, unpack, with
 _MUCH_LOST = 0.25
 _REFILLED = 0.5
 _EARLY = 0.75  # A write after less than this share of the usual gap need not be a load.
+_BACKFILL_LOADS = 3
 _EMPTY_HABIT = timedelta(days=35)
 _DROP_HABIT = timedelta(days=100)
 _IDLE_HABIT = timedelta(days=365)
@@ -173,9 +176,22 @@ def _is_busy(sample: Sample, band: Band | None, terms: VolumeSettings) -> bool:
         return False
     if band is None:
         return True
-    # No day is so busy that it doubles a table which holds many days.
-    doubled = not band.replaced and sample.size >= DOUBLED * (sample.size - sample.added)
-    return not doubled and (sample.added if band.measure == "load" else sample.size) > band.high
+    value = sample.added if band.measure == "load" else sample.size
+    return value > band.high and not _doubles(sample, band)
+
+
+def _doubles(sample: Sample, band: Band) -> bool:
+    """Whether a write doubles a table that holds many days, which no holiday or busy day does."""
+    return not band.replaced and sample.size >= DOUBLED * (sample.size - sample.added)
+
+
+def _is_backfill(samples: list[Sample], sample: Sample, loads: float, band: Band) -> bool:
+    """Whether an extra write to a scheduled table adds many loads, but not the table again."""
+    large = max(band.high, _BACKFILL_LOADS * band.expected) < sample.added < sample.size / 3
+    if not large or loads >= _EARLY:
+        return False
+    step = median(each.gap for each in samples)
+    return sum(_EARLY * step <= each.gap <= step / _EARLY for each in samples) >= len(samples) * 0.6
 
 
 def _may_be_empty(
@@ -237,11 +253,13 @@ def _judge_load(
     elif loads < _EARLY and not terms.bounds:
         low = 0  # A correction between two loads.
     drop = not terms.bounds and -added > _MUCH_LOST * (sample.size - added)
-    if drop and _happened_twice(
-        baseline.drops, at, _DROP_HABIT
-    ):  # A purge, or a month-to-date table.
+    # A purge, or a month-to-date table.
+    if drop and _happened_twice(baseline.drops, at, _DROP_HABIT):
         return replace(baseline, drops=(baseline.drops[-1], at))
-    if not drop and holiday:
+    if not (terms.bounds or baseline.anomaly) and _is_backfill(samples, sample, loads, band):
+        return replace(baseline, excused=ExcusedRise("backfill", at, at))
+    doubled = added > high and _doubles(sample, band)
+    if holiday and not (drop or doubled):
         return baseline
     if not drop and low <= max(added, 0) <= high:
         if added > band.high:
@@ -257,6 +275,8 @@ def _judge_load(
     ):
         return replace(baseline, idles=(baseline.idles[-1], at))
     odd = _anomaly(baseline, at, round(added), band, terms, drop)
+    if doubled and not odd.declared:  # It is news, whatever was wrong already.
+        odd = replace(odd, since=at, value=round(added), later=0)
     excess = odd.excess + round(added - band.expected * _loads_expected(loads, added, band))
     before = odd.size_before or round(sample.size - added)
     return replace(baseline, anomaly=replace(odd, excess=excess, size_before=before), accepted=0)
@@ -299,7 +319,7 @@ def _judge_size(
         if baseline.anomaly and baseline.anomaly.measure == "size":
             baseline = replace(baseline, anomaly=None)
         return baseline if holiday else _learn(baseline, samples, sample, band)
-    if holiday:
+    if holiday and not _doubles(sample, band):
         return baseline
     drop = sample.added < 0 and sample.size < band.low
     odd = _anomaly(baseline, at, round(sample.size), band, terms, drop)
@@ -318,8 +338,8 @@ def _anomaly(
     high = None if band.high == inf else floor(band.high)
     if anomaly := baseline.anomaly:
         # An open rise, such as a sale or a backfill, must not hide a short load that follows it.
-        rose = anomaly.high is not None and anomaly.value > anomaly.high and not anomaly.declared
-        if rose and band.measure != "size" and 0 <= value < band.low and not terms.bounds:
+        short = band.measure != "size" and 0 <= value < band.low and not terms.bounds
+        if anomaly.is_rise and short:
             anomaly = replace(anomaly, since=at, value=value, low=ceil(band.low), high=high)
             return replace(anomaly, deviation=off, excess=0, size_before=0, later=0, streak=1)
         return replace(anomaly, deviation=off, later=anomaly.later + 1, streak=anomaly.streak + 1)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
-from math import exp
 
 from tablewatch.config.model import Settings
 from tablewatch.messages.findings import Finding, Status, Tier
@@ -13,6 +12,7 @@ from tablewatch_detector.checks.volume.baseline import (
     DOUBLED,
     NEARLY_EMPTY,
     SETTLING,
+    ExcusedRise,
     Unit,
     VolumeAnomaly,
     VolumeBaseline,
@@ -49,12 +49,17 @@ def finding(
     ) -> Finding:
         recently = now.timestamp() - baseline.accepted < _ACCEPTED_FOR.total_seconds()
         accepted = status is Status.OK and (recently or baseline.breach_accepted)
+        rise = baseline.excused
+        if status is Status.OK and rise and _is_latest(rise, baseline.accepted, now):
+            reason = f"more rows than usual on {_when(rise.last, terms)}, taken as a {rise.cause}"
+        elif accepted:
+            reason = "the change in volume was accepted as the new normal"
         return Finding(
             table=table,
             check=CHECK,
             status=status,
             tier=tier,
-            reason="the change in volume was accepted as the new normal" if accepted else reason,
+            reason=reason,
             owner=settings.owner,
             runbook=settings.runbook,
             since=None if since is None else _moment(since),
@@ -121,9 +126,7 @@ def finding(
             detail=_described(anomaly, unit, f"at {time_tag(_moment(anomaly.since))}", "")[0],
             learned=not anomaly.declared,
             gross=gross,
-            rising=not anomaly.declared
-            and not anomaly.emptied
-            and anomaly.value > (anomaly.high or 0),
+            rising=anomaly.is_rise,
         )
     if pending := emptied or anomaly:
         when = _when(pending.since, terms)
@@ -136,6 +139,10 @@ def finding(
     return found(Status.OK, "in line with its usual volume")
 
 
+def _is_latest(rise: ExcusedRise, accepted: int, now: datetime) -> bool:
+    return accepted <= rise.last and now - _moment(rise.last) < _ACCEPTED_FOR
+
+
 def _headline(anomaly: VolumeAnomaly, size: int) -> tuple[str, bool]:
     """What happened to the table, and whether that is gross."""
     rose, by_load = anomaly.value >= anomaly.low and not anomaly.drop, anomaly.measure == "load"
@@ -143,9 +150,7 @@ def _headline(anomaly: VolumeAnomaly, size: int) -> tuple[str, bool]:
         return ("has an empty shard" if anomaly.measure == "shard" else "was emptied"), True
     if anomaly.declared:
         return f"{'loaded' if by_load else 'has'} too {'many' if rose else 'few'} rows", False
-    # The table, or the shard, as a multiple of what it should hold.
-    before = anomaly.size_before or max(1, size - anomaly.excess)
-    factor = 1 + anomaly.excess / before if by_load else exp(anomaly.deviation / 1000)
+    factor = anomaly.factor(size)
     if rose and factor >= DOUBLED:
         whole = "has a shard that " if anomaly.measure == "shard" else ""
         return whole + {2: "doubled", 3: "tripled"}.get(
