@@ -83,6 +83,8 @@ class Change(Generic[Row]):
         cls, table: Table[Row], old: Mapping[Key, Row], new: Mapping[Key, Row]
     ) -> "Change[Row]":
         """The smallest change that turns the old rows into the new."""
+        if old is new:
+            return cls(table)
         put = [row for key, row in new.items() if (was := old.get(key)) is not row and was != row]
         return cls(table, put, [row for key, row in old.items() if key not in new])
 

@@ -109,24 +109,21 @@ class Lineage:
 
     def with_hops(self, hops: Collection[Hop], source: str) -> Self:
         """Add observed hops, and a direct edge for each path through intermediate nodes."""
-        if not hops:
-            return self
-        edges = dict(self.edges)
+        added: dict[tuple[str, str, str], Edge] = {}
 
         def add(upstream: str, downstream: str, day: datetime) -> None:
-            known = edges.get(key := (upstream, downstream, source))
+            known = added.get(key := (upstream, downstream, source)) or self.edges.get(key)
             if upstream != downstream and (known is None or known.last_seen < day):
-                edges[key] = Edge(*key, day)
+                added[key] = Edge(*key, day)
 
         for hop in hops:
             add(hop.upstream, hop.downstream, _day(hop.at))
         intermediate = cache(is_passing)
-        new = (key for key, edge in edges.items() if self.edges.get(key) is not edge)
-        if not any(intermediate(node) for key in new for node in key[:2]):
-            return replace(self, edges=edges)
+        if not any(intermediate(node) for key in added for node in key[:2]):
+            return replace(self, edges={**self.edges, **added}) if added else self
         parents: dict[str, list[str]] = defaultdict(list)
         exits = []
-        for edge in (edge for edge in edges.values() if edge.source == source):
+        for edge in (edge for edge in {**self.edges, **added}.values() if edge.source == source):
             if intermediate(edge.downstream):
                 parents[edge.downstream].append(edge.upstream)
             elif intermediate(edge.upstream):
@@ -134,10 +131,12 @@ class Lineage:
         for edge in exits:
             for upstream in sources_behind([edge.upstream], parents, intermediate):
                 add(upstream, edge.downstream, edge.last_seen)
-        return replace(self, edges=edges)
+        return replace(self, edges={**self.edges, **added})
 
     def with_declared(self, declared: Mapping[str, Collection[Link]], now: datetime) -> Self:
         """Replace all edges of each source given. Leave out a source that could not be read."""
+        if not declared:
+            return self
         edges = {key: edge for key, edge in self.edges.items() if edge.source not in declared}
         today = _day(now)
         for source, links in declared.items():
@@ -179,7 +178,10 @@ class Lineage:
         for table, row in self.readers.items():
             if recent := tuple(each for each in row.readers if today - each.last_seen <= KEPT):
                 readers[table] = LatestReaders(table, recent)
-        return type(self)({key: e for key, e in self.edges.items() if is_current(e)}, readers)
+        edges = self.edges
+        if not all(map(is_current, edges.values())):  # Usually they are, and need no copy.
+            edges = {key: edge for key, edge in edges.items() if is_current(edge)}
+        return type(self)(edges, readers)
 
 
 def _day(moment: datetime) -> datetime:

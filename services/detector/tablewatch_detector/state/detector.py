@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from sys import intern
 from typing import Any, Self
 
 from pydantic import AwareDatetime
@@ -154,4 +155,6 @@ class DetectorState:
 
 def by_name(profiles: Iterable[Profile]) -> dict[TableName, Profile]:
     """Stored profiles as `DetectorState` holds them."""
-    return {TableName(*split_name(each.table_name)): each for each in profiles}
+    named = ((split_name(each.table_name), each) for each in profiles)
+    # Interned, since many tables share a project and a dataset.
+    return {TableName(intern(p), intern(d), t): each for (p, d, t), each in named}
