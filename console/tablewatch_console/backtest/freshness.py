@@ -14,7 +14,7 @@ from tablewatch_detector.api import StaleDeadline, stale_reason, tier_when_stale
 
 
 class QuietLoaders:
-    """As in a scan, schedules that are missed while a whole loader is quiet are its one alert."""
+    """Under `any_in`, deadlines missed while the whole dataset is silent make one alert on it."""
 
     def __init__(self, feeds: Sequence[TableHistory]) -> None:
         self._writes = {f.label: [update.at for update in f.updates] for f in feeds if f.is_loader}

@@ -22,7 +22,7 @@ from tablewatch_console.backtest.feeds import BacktestInput, from_file, loaders
 from tablewatch_console.backtest.history.file import read_history
 from tablewatch_console.backtest.messages import messages_by_day
 from tablewatch_console.backtest.replay import Replay, replay
-from tablewatch_console.backtest.summary import totals, traffic
+from tablewatch_console.backtest.summary import message_counts, totals
 from tablewatch_console.output import say, show, warn
 from tablewatch_console.setup.narrowing import narrowed
 from tablewatch_notifier.api import SLACK_WEBHOOK, Routing
@@ -150,5 +150,5 @@ def print_messages(replays: Sequence[Replay], past: BacktestInput, config: Confi
     sent = messages_by_day(alerts, routing, past.start, past.end)
     if not config.routes:
         sent = {"one route for everything": sent[SLACK_WEBHOOK]}
-    for line in traffic(sent, past):
+    for line in message_counts(sent, past):
         say(line)

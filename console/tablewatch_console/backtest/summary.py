@@ -40,7 +40,7 @@ def totals(past: BacktestInput, replays: Sequence[Replay], config: Config) -> It
         yield "Volume: not replayed. It needs a file with row_count or size_bytes, and to be on."
 
 
-def traffic(sent: Mapping[str, Counter[date]], past: BacktestInput) -> Iterator[str]:
+def message_counts(sent: Mapping[str, Counter[date]], past: BacktestInput) -> Iterator[str]:
     """Lines that say how many messages each destination would have had."""
     days = max((past.end - past.start) / timedelta(days=1), 1)
     yield "Messages, had nobody acknowledged or silenced anything, and with no shared causes:"
@@ -74,8 +74,8 @@ def _by_cadence(judged: Sequence[Replay], end: datetime) -> Iterator[str]:
 
 def _fixed_limit_alerts(replay: Replay, end: datetime) -> int:
     times = replay.times
-    spells = zip(times, replay.dues, [*times[1:], end], strict=True)
-    return sum(bool(due) and later - earlier > FIXED_LIMIT for earlier, due, later in spells)
+    gaps = zip(times, replay.dues, [*times[1:], end], strict=True)
+    return sum(bool(due) and later - earlier > FIXED_LIMIT for earlier, due, later in gaps)
 
 
 def _detection_delay(members: Sequence[Replay], fixed: bool) -> str:

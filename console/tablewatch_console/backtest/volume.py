@@ -20,7 +20,7 @@ from tablewatch_detector.api import volume_finding as finding
 
 
 def counted_writes(feed: TableHistory) -> list[VolumeReading]:
-    """The writes that the check can judge: none if it is off, and bounds need a count of rows."""
+    """The writes with a count that the check can use. Declared bounds need a row count."""
     rule = feed.policy.settings.volume
     return [
         VolumeReading(at, rows, size)
@@ -48,7 +48,7 @@ def _verdicts(
     """The verdict at each write, and whenever time alone may change it before the next."""
     settings, writes, baseline = feed.policy.settings, counted_writes(feed), VolumeBaseline()
     bounds = None if isinstance(settings.volume, str) else settings.volume
-    terms = VolumeSettings(
+    volume_settings = VolumeSettings(
         config.timezone,
         config.holidays_for(settings),
         settings.sensitivity,
@@ -56,13 +56,13 @@ def _verdicts(
         frozenset(config.busy_days),
     )
     for index, write in enumerate(writes, 1):
-        baseline = observe_volume(baseline, write, terms)
+        baseline = observe_volume(baseline, write, volume_settings)
         now, settled = write.at, write.at + SETTLING
         # Run on past the end, so that a drop in the last write has time to be reported.
         until = writes[index].at if index < len(writes) else max(end, settled + SETTLING)
         while now < until:
             baseline = age(baseline, now, settings.tier)
-            found = finding(baseline, feed.label, settings, terms, now)
+            found = finding(baseline, feed.label, settings, volume_settings, now)
             yield now, found
             if found.status is Status.OK:
                 break

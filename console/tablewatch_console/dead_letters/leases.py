@@ -1,7 +1,8 @@
-"""Taking every waiting dead letter on lease, and giving back those that were not removed.
+"""Pulls all waiting dead letters, and releases those that were not removed.
 
-Pub/Sub has no way to look without taking, and no call that says "that was all". So we pull until
-nothing new has come for a while, and keep what we have hidden so that the pulls reach the rest.
+Pub/Sub cannot list messages without delivering them, or say that a subscription is empty. So we
+pull until nothing new has come for a while. Extending the ack deadline (the lease) of each pulled
+message keeps it from being delivered again meanwhile.
 """
 
 import logging
@@ -36,13 +37,13 @@ class Leases:
         self.problems: list[str] = []
         """Why a subscription could not be read to its end."""
         self.late = 0
-        """How many letters came after the gathering began."""
+        """How many letters came after `gather` began."""
         self._subscriptions = subscriptions
         self._renew_seconds, self._timer = renew_seconds, timer
         self._ack_ids: dict[Service, dict[str, str]] = {service: {} for service in subscriptions}
         self._letters: list[DeadLetter] = []
         self._lock = threading.Lock()
-        self._enough, self._over = threading.Event(), threading.Event()
+        self._stop_pulling, self._stop_renewing = threading.Event(), threading.Event()
         self._pullers = ThreadPoolExecutor(len(subscriptions))
         self._renewer = threading.Thread(target=self._renew, daemon=True)
 
@@ -52,8 +53,8 @@ class Leases:
 
     def __exit__(self, *_: object) -> None:
         # A pull or a renewal that ended after the release would hide letters again.
-        self._enough.set()
-        self._over.set()
+        self._stop_pulling.set()
+        self._stop_renewing.set()
         try:
             self._pullers.shutdown()
             self._renewer.join()
@@ -84,15 +85,15 @@ class Leases:
         """Acknowledge letters that `gather` returned; raises Unavailable."""
         for service, subscription in self._subscriptions.items():
             ids = [letter.id for letter in letters if letter.service == service]
-            held = self._ack_ids[service]
+            ack_ids = self._ack_ids[service]
             if ids:
-                subscription.acknowledge([held[one] for one in ids])
+                subscription.acknowledge([ack_ids[one] for one in ids])
             with self._lock:
                 for one in ids:
-                    del held[one]
+                    del ack_ids[one]
 
     def _drain(self, service: Service, began: datetime, quiet: float, wanted: set[str]) -> None:
-        subscription, held = self._subscriptions[service], self._ack_ids[service]
+        subscription, ack_ids = self._subscriptions[service], self._ack_ids[service]
         subscription.reach()
         empty, since = 0, self._timer()
         while empty < _MIN_EMPTY_PULLS or self._timer() - since < quiet:
@@ -100,22 +101,22 @@ class Leases:
             progress = False
             with self._lock:
                 for ack_id, letter in pulled:
-                    if letter.id not in held:
+                    if letter.id not in ack_ids:
                         self._letters.append(letter)
-                        # Latecomers do not count, or a steady stream of them would never end.
+                        # Only old letters count, or a steady stream would keep us pulling.
                         progress |= letter.dead_at <= began
-                    held[letter.id] = ack_id  # Of a letter handed out twice, the newer id holds.
+                    ack_ids[letter.id] = ack_id  # After a redelivery, use the newer ack id.
                 if wanted and wanted <= {letter.id for letter in self._letters}:
-                    self._enough.set()
+                    self._stop_pulling.set()
             if pulled:
                 # The subscription's own deadline may be as short as ten seconds.
                 subscription.lease([ack_id for ack_id, _ in pulled], LEASE_SECONDS)
             empty, since = (0, self._timer()) if progress else (empty + 1, since)
-            if self._enough.wait(0 if progress else _PAUSE_SECONDS):
+            if self._stop_pulling.wait(0 if progress else _PAUSE_SECONDS):
                 return
 
     def _renew(self) -> None:
-        while not self._over.wait(self._renew_seconds):
+        while not self._stop_renewing.wait(self._renew_seconds):
             self._lease_all(LEASE_SECONDS)
 
     def _lease_all(self, seconds: int) -> None:

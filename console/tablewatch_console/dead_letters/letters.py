@@ -15,8 +15,8 @@ from tablewatch.messages.packing import unpack
 from tablewatch.text import cut
 from tablewatch.times import describe_duration
 
-_FORWARDED = "CloudPubSubDeadLetterSource"
-_OURS = (
+_PUBSUB_PREFIX = "CloudPubSubDeadLetterSource"
+_OUR_ATTRIBUTES = (
     topology.REASON_ATTRIBUTE,
     topology.ATTEMPTS_ATTRIBUTE,
     topology.PUBLISHED_ATTRIBUTE,
@@ -45,12 +45,12 @@ class DeadLetter:
     @property
     def text(self) -> str:
         """The data as text, with any byte that is not UTF-8 written as an escape."""
-        return _plain(self.data).decode(errors="backslashreplace")
+        return _decompressed(self.data).decode(errors="backslashreplace")
 
     @property
     def topic(self) -> str:
         """Where it was first published. On the tick topic, a pipeline event would start a scan."""
-        source = self.attributes.get(f"{_FORWARDED}Subscription") or self.attributes.get(
+        source = self.attributes.get(f"{_PUBSUB_PREFIX}Subscription") or self.attributes.get(
             topology.SUBSCRIPTION_ATTRIBUTE, ""
         )
         is_event = source.rpartition("/")[2] == topology.EVENTS_SUBSCRIPTION
@@ -59,7 +59,7 @@ class DeadLetter:
     @property
     def published_at(self) -> datetime:
         """When the message was first published, where that is known, else when it came here."""
-        for name in (f"{_FORWARDED}TopicPublishTime", topology.PUBLISHED_ATTRIBUTE):
+        for name in (f"{_PUBSUB_PREFIX}TopicPublishTime", topology.PUBLISHED_ATTRIBUTE):
             try:
                 moment = datetime.fromisoformat(self.attributes.get(name, ""))
                 return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
@@ -70,7 +70,7 @@ class DeadLetter:
     @property
     def attempts(self) -> int | None:
         """How often it was delivered, where that is known."""
-        for name in (f"{_FORWARDED}DeliveryCount", topology.ATTEMPTS_ATTRIBUTE):
+        for name in (f"{_PUBSUB_PREFIX}DeliveryCount", topology.ATTEMPTS_ATTRIBUTE):
             count = self.attributes.get(name, "")
             if count.isdecimal():
                 return int(count)
@@ -81,7 +81,7 @@ class DeadLetter:
         """Why it is here. Pub/Sub does not pass on what the service answered."""
         if reason := self.attributes.get(topology.REASON_ATTRIBUTE):
             return reason
-        if any(name.startswith(_FORWARDED) for name in self.attributes):
+        if any(name.startswith(_PUBSUB_PREFIX) for name in self.attributes):
             return f"every delivery failed; the {self.service.name}'s log says why"
         return "unknown"
 
@@ -92,16 +92,16 @@ class DeadLetter:
             name: value
             for name, value in self.attributes.items()
             # Pub/Sub adds attributes that begin with "goog", and refuses them on publishing.
-            if name not in _OURS and not name.startswith((_FORWARDED, "goog"))
+            if name not in _OUR_ATTRIBUTES and not name.startswith((_PUBSUB_PREFIX, "goog"))
         }
         if not data and not attributes:
             attributes = {"tablewatch_replayed": self.id}  # Pub/Sub refuses an empty message.
-        return Letter(data, attributes, self.ordering_key or _scan_id(_document(data)) or "")
+        return Letter(data, attributes, self.ordering_key or _scan_id(_json_object(data)) or "")
 
     def record(self, now: datetime, most_bytes: int | None = None) -> dict[str, Any]:
         """The row that listings show, with the message cut to `most_bytes` if that is given."""
         data, text = self.data, self.text
-        document = _document(data)
+        document = _json_object(data)
         kind = document.get("kind")
         return {
             "id": self.id,
@@ -119,7 +119,7 @@ class DeadLetter:
         }
 
     def archived(self) -> dict[str, Any]:
-        """Everything about it, byte for byte, as JSON values."""
+        """A complete copy as JSON values, for the file that `dlq drop` saves."""
         return {
             "id": self.id,
             "service": self.service.name,
@@ -131,24 +131,24 @@ class DeadLetter:
         }
 
     def readable(self) -> str:
-        """The message, indented if it is JSON, with nothing that a terminal would obey."""
+        """The message, indented if it is JSON, with control characters escaped."""
         text = self.text
-        if document := _document(self.data):
+        if document := _json_object(self.data):
             text = json.dumps(document, indent=2, ensure_ascii=False)
         return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def _plain(data: bytes) -> bytes:
+def _decompressed(data: bytes) -> bytes:
     try:
         return unpack(data)
     except UnusableMessage:
         return data
 
 
-def _document(data: bytes) -> dict[str, Any]:
+def _json_object(data: bytes) -> dict[str, Any]:
     # Not the services' own decoder: what they refused must be readable too.
     try:
-        document = json.loads(_plain(data))
+        document = json.loads(_decompressed(data))
     except (ValueError, RecursionError):
         return {}
     return document if isinstance(document, dict) else {}

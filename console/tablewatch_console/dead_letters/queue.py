@@ -24,7 +24,7 @@ class LeasedQueue:
     leases: Leases
 
     def tally(self) -> str:
-        """`3 dead letters (detector 2, notifier 1)`."""
+        """The count, as in `3 dead letters (detector 2, notifier 1)`."""
         counts = Counter(letter.service.name for letter in self.letters)
         each = ", ".join(f"{name} {count:,}" for name, count in counts.items())
         return f"{counted(len(self.letters), 'dead letter')} ({each})"
@@ -34,7 +34,7 @@ class LeasedQueue:
 def leased_queue(
     project: str, service: str, ids: Sequence[str], wait: timedelta, say: Callable[[str], None]
 ) -> Iterator[LeasedQueue]:
-    """The letters with these ids, or all. What was not read or found is raised after the block."""
+    """The letters with these ids, or all. Read errors and unknown ids raise afterwards."""
     services = [one for one in SERVICES if service in (one.name, "all")]
     with Leases({one: PubSubSubscription(project, one) for one in services}) as leases:
         letters = leases.gather(utc_now(), wait.total_seconds(), ids)

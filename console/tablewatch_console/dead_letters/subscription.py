@@ -24,7 +24,7 @@ class Subscription(Protocol):
     """Where one service's dead letters wait. Every call may raise Unavailable."""
 
     def reach(self) -> None:
-        """Return only if Pub/Sub answers, since to `pull` an outage looks like an empty queue."""
+        """Check that Pub/Sub answers, since to `pull` an outage looks like an empty queue."""
 
     def pull(self, seconds: float) -> list[tuple[str, DeadLetter]]:
         """Some of the waiting letters, perhaps none, each with its ack id."""
@@ -45,11 +45,11 @@ class PubSubSubscription:
         self._client = SubscriberClient(transport=channel(SubscriberGrpcTransport))
 
     def reach(self) -> None:
-        """Return only if Pub/Sub answers."""
+        """Check that Pub/Sub answers."""
         try:
             self._client.get_subscription(subscription=self._path, retry=None, timeout=_SECONDS)
         except api.PermissionDenied:
-            pass  # That is an answer, and a subscriber may pull without being allowed to look.
+            pass  # Pub/Sub is up, and pulling does not need this permission.
         except CLOUD_ERRORS as error:
             raise self._failure("read", error) from error
 

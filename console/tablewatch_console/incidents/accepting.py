@@ -1,4 +1,4 @@
-"""`accept` for several tables or patterns, now or ahead of a planned change."""
+"""Builds the commands of `accept`, for open incidents or for a planned change."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,19 +10,19 @@ from tablewatch.messages.findings import Event, is_test
 from tablewatch.messages.sending import Receipt
 from tablewatch.names import Pattern, split_name
 from tablewatch.state import Where
-from tablewatch_console.incidents.lookup import UnknownName, some
-from tablewatch_console.incidents.patterns import meant_pattern
+from tablewatch_console.incidents.lookup import UnknownName, first_few
+from tablewatch_console.incidents.patterns import resolve_pattern
 from tablewatch_console.incidents.session import Session
 from tablewatch_notifier.api import is_expectable
 from tablewatch_statuslog.api import RECENT_INCIDENTS, SCHEMA, IncidentRecord
 
 
-def names_one(session: Session, typed: str) -> bool:
-    """Whether the text is an incident, a table, a pipeline or a dataset with its own incident."""
+def is_single_subject(session: Session, typed: str) -> bool:
+    """Whether it names an incident, table, pipeline or failing dataset, and is not a pattern."""
     try:
-        name, incidents = session.lookup.meant(typed)
+        name, incidents = session.lookup.find(typed)
     except UnknownName:
-        return "*" not in typed and meant_pattern(typed, session.lookup.names)[1] is not None
+        return "*" not in typed and resolve_pattern(typed, session.lookup.names)[1] is not None
     return name is None or len(split_name(name)) > 2 or any(not i.ended for i in incidents)
 
 
@@ -34,10 +34,10 @@ def accept_one(
     tests = [each for each in incidents if is_test(each.check)]
     if retire or not tests:
         return [(incidents[0].table, session.accept(incidents, checks, reason, retire))]
-    name = session.lookup.meant(typed)[0] or incidents[0].table
+    name = session.lookup.find(typed)[0] or incidents[0].table
     failing = sorted({each.check for each in incidents})
     if missing := [check for check in checks if check not in failing]:
-        raise BadInput(f"{name} has no open {missing[0]!r} incident, only {some(failing)}")
+        raise BadInput(f"{name} has no open {missing[0]!r} incident, only {first_few(failing)}")
     if name != tests[0].table:  # A pipeline: one command covers its tests on every table.
         command = Accept(**session.stamp(reason), table=name, checks=tuple(checks))
         return [(name, session.send(command))]
@@ -48,14 +48,14 @@ def accept_one(
     return [(name, session.accept(group, [e.check for e in group], reason)) for group in groups]
 
 
-def commands_now(
+def commands_for_open(
     session: Session, typed: Sequence[str], checks: Sequence[str], reason: str | None, retire: bool
 ) -> list[Accept]:
-    """The commands for every open incident that is meant and can be accepted."""
+    """The commands for the open incidents that match and can be accepted."""
     found: dict[str, IncidentRecord] = {}
     for text in typed:
-        if names_one(session, text):
-            name, incidents = session.lookup.meant(text)
+        if is_single_subject(session, text):
+            name, incidents = session.lookup.find(text)
             incidents += session.lookup.failing_tests(name)
         else:
             incidents = _open_in(session, [_pattern(session, text)])
@@ -73,14 +73,14 @@ def commands_now(
     return [replace(each, retire=retire) for each in _commands(session, chosen, reason)]
 
 
-def commands_ahead(
+def commands_for_planned(
     session: Session,
     typed: Sequence[str],
     checks: Sequence[str],
     reason: str | None,
     length: timedelta,
 ) -> list[Accept]:
-    """The command for the changes to come, then those for the ones that are open already."""
+    """One command for the planned changes, then those for changes that have incidents already."""
     patterns = [_pattern(session, text) for text in typed]
     first, *rest = ((str(pattern), tuple(checks)) for pattern in patterns)
     stamp = session.stamp(reason)
@@ -97,7 +97,7 @@ def commands_ahead(
 
 
 def _pattern(session: Session, typed: str) -> Pattern:
-    pattern, hint = meant_pattern(typed, session.lookup.names)
+    pattern, hint = resolve_pattern(typed, session.lookup.names)
     if hint:
         raise BadInput(f"{pattern} matches nothing that is watched: {hint}")
     return pattern

@@ -37,12 +37,12 @@ class UnknownName(BadInput):
 
 
 def resolve(typed: str, known: Collection[str], what: str = "table", hint: str = _WATCH) -> str:
-    """The known name that is meant, however it is spelled or shortened; else raises BadInput.
+    """The known name that a typed, perhaps shortened, name stands for; else raises BadInput.
 
     A shard stands for its family, and a partition for its table. The error ends in `hint` if
     no name is near.
     """
-    spellings = _spellings(typed)
+    spellings = _normalized_names(typed)
     for name in spellings:
         if name in known:
             return name
@@ -52,14 +52,16 @@ def resolve(typed: str, known: Collection[str], what: str = "table", hint: str =
         folded = [end.casefold() for end in ends]
         found = found or [each for each in known if f".{each}".casefold().endswith(tuple(folded))]
         if len(found) > 1:
-            raise BadInput(f"{_shown(typed)} could be {some(sorted(found))}; give the full name")
+            raise BadInput(
+                f"{_quoted(typed)} could be {first_few(sorted(found))}; give the full name"
+            )
         if found:
             return found[0]
     joint, hint = _hint(spellings[0], known, hint)
-    raise UnknownName(f"no {what} {_shown(typed)} is known{joint}{hint}", hint)
+    raise UnknownName(f"no {what} {_quoted(typed)} is known{joint}{hint}", hint)
 
 
-def one_table(name: str) -> str:
+def require_table(name: str) -> str:
     """The name, if it is a table's; raises BadInput for a pipeline, dataset or project."""
     kind = NameKind.of(name)
     if not kind.in_bigquery:
@@ -69,7 +71,7 @@ def one_table(name: str) -> str:
     return name
 
 
-def some(names: Sequence[str]) -> str:
+def first_few(names: Sequence[str]) -> str:
     """The first few names, and how many more there are."""
     return listed(names[:_MAX_NAMED], len(names))
 
@@ -102,7 +104,7 @@ class Lookup:
         )
 
     def table(self, typed: str, also: Iterable[str] = ()) -> str:
-        """The table or pipeline that is meant, among `names` and any others, such as lineage's."""
+        """The full name of a typed table or pipeline, looked up in `names` and `also`."""
         return self._table(typed, also, "table")
 
     def incidents(self, *where: Where) -> list[IncidentRecord]:
@@ -114,7 +116,7 @@ class Lookup:
 
         Those of a pipeline include those of its tests.
         """
-        name, incidents = self.meant(typed)
+        name, incidents = self.find(typed)
         if found := [each for each in (*incidents, *self.failing_tests(name)) if not each.ended]:
             return found
         if name is None:
@@ -133,9 +135,12 @@ class Lookup:
         return self.incidents(Where(STATUS_LOG.c.incident_id, "IN", ids)) if ids else []
 
     def incident(self, typed: str, or_ended: bool = False) -> IncidentRecord:
-        """By id or prefix, or a table's one open incident; with `or_ended`, else its last."""
+        """The incident with this id or prefix, or a table's only open one.
+
+        With `or_ended`, a table that has none open gives its last.
+        """
         if or_ended:
-            name, incidents = self.meant(typed)
+            name, incidents = self.find(typed)
             if not incidents:
                 raise BadInput(f"{name} has no incident in the log")
             found = [incident for incident in incidents if not incident.ended] or incidents[-1:]
@@ -146,12 +151,12 @@ class Lookup:
             named = found[0].table if len({each.table for each in found}) == 1 else typed
             raise BadInput(
                 f"{named} has {counted(len(found), 'open incident')}; give an id: "
-                + some([f"{incident.id} ({incident.check})" for incident in found])
+                + first_few([f"{incident.id} ({incident.check})" for incident in found])
             )
         return found[0]
 
-    def meant(self, typed: str) -> tuple[str | None, list[IncidentRecord]]:
-        """The table, if one was named, and the incidents that the text stands for."""
+    def find(self, typed: str) -> tuple[str | None, list[IncidentRecord]]:
+        """For a table, its full name and all its incidents; for an id, None and that incident."""
         key = typed.strip().lower()
         like_id = bool(_ID.fullmatch(key))
         if like_id:
@@ -160,7 +165,7 @@ class Lookup:
                 Where(STATUS_LOG.c.incident_id, "<", f"{key}g"),
             )
             if len(incidents) > 1:
-                named = some([f"{incident.id} ({incident.table})" for incident in incidents])
+                named = first_few([f"{incident.id} ({incident.table})" for incident in incidents])
                 raise BadInput(f"{key!r} could be {named}; give more of the id")
             if incidents:
                 return None, incidents
@@ -169,17 +174,17 @@ class Lookup:
         except UnknownName as error:
             # A table that is no longer watched still has its history.
             if incidents := self.incidents(
-                Where(STATUS_LOG.c.table_name, "=", _spellings(typed)[0])
+                Where(STATUS_LOG.c.table_name, "=", _normalized_names(typed)[0])
             ):
                 return incidents[0].table, incidents
             ids = [row.incident_id for row in self.rows(statuslog.SCHEMA, RECENT_INCIDENTS)]
             if near := suggestion(key, ids):
-                raise UnknownName(f"no incident {_shown(typed)} is known{near}") from error
+                raise UnknownName(f"no incident {_quoted(typed)} is known{near}") from error
             raise
         return name, self.incidents(Where(STATUS_LOG.c.table_name, "=", name))
 
     def _table(self, typed: str, also: Iterable[str], what: str) -> str:
-        name = _spellings(typed)[0]
+        name = _normalized_names(typed)[0]
         if self.rows(
             statuslog.SCHEMA, CURRENT_STATUS, Where(CURRENT_STATUS.c.table_name, "=", name)
         ):
@@ -187,13 +192,13 @@ class Lookup:
         known = self.names.union(also)
         if not known:
             raise UnknownName(
-                f"no {what} {_shown(typed)} is known: no scan has been recorded yet. "
+                f"no {what} {_quoted(typed)} is known: no scan has been recorded yet. "
                 "`tablewatch run --once` makes one; in a deployment, `tablewatch tick` does"
             )
         return resolve(typed, known, what)
 
 
-def _spellings(typed: str) -> list[str]:
+def _normalized_names(typed: str) -> list[str]:
     """The name as the state would spell it, then its family's if it is a shard."""
     from tablewatch_detector.api import node_of
 
@@ -212,7 +217,7 @@ def _hint(name: str, known: Collection[str], hint: str) -> tuple[str, str]:
     """The punctuation that joins a hint to the error, and the hint."""
     inside = sorted(each for each in known if f".{name}." in f".{each}")
     if inside:
-        return ": ", f"that is a project or dataset, which holds {some(inside)}"
+        return ": ", f"that is a project or dataset, which holds {first_few(inside)}"
     # A short name is compared with the same number of trailing parts of each known name.
     length = len(split_name(name))
     by_end = {".".join(split_name(each)[-length:]): each for each in sorted(known)}
@@ -220,5 +225,5 @@ def _hint(name: str, known: Collection[str], hint: str) -> tuple[str, str]:
     return "; ", hint if near is None else f"did you mean {by_end[near]!r}?"
 
 
-def _shown(typed: str) -> str:
+def _quoted(typed: str) -> str:
     return repr(cut(one_line(typed), 200))

@@ -1,4 +1,4 @@
-"""Finds the pattern or the silence that a person means."""
+"""Resolves what a person typed to a pattern or a silence."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -8,13 +8,13 @@ from tablewatch.errors import BadInput
 from tablewatch.messages.commands import Silence
 from tablewatch.names import Pattern, split_name
 from tablewatch.text import suggestion
-from tablewatch_console.incidents.lookup import UnknownName, resolve, some
+from tablewatch_console.incidents.lookup import UnknownName, first_few, resolve
 from tablewatch_console.incidents.session import Session
 from tablewatch_notifier.api import SCHEMA
 
 
-def meant_pattern(typed: str, names: Collection[str]) -> tuple[Pattern, str | None]:
-    """The pattern that is meant and, if it matches none of the names, a hint."""
+def resolve_pattern(typed: str, names: Collection[str]) -> tuple[Pattern, str | None]:
+    """The pattern, with a short name completed, and a hint if it matches none of the names."""
     try:
         pattern: Pattern | ValueError = Pattern.parse(typed)
     except ValueError as error:
@@ -36,23 +36,25 @@ def meant_pattern(typed: str, names: Collection[str]) -> tuple[Pattern, str | No
         return pattern, "a pattern begins with the project, or *" if "*" in typed else unknown.hint
 
 
-def in_force(session: Session) -> list[Silence]:
+def active_silences(session: Session) -> list[Silence]:
     """The silences that have not ended."""
 
     head = session.store.head(SCHEMA, Budget())
     return [each for each in (head.memo.silences if head else ()) if session.now() < each.until]
 
 
-def meant_silences(session: Session, typed: str) -> list[Silence]:
+def resolve_silences(session: Session, typed: str) -> list[Silence]:
     """The silences with this id, prefix of an id, or pattern; raises BadInput if none."""
-    silences = in_force(session)
+    silences = active_silences(session)
     found = [each for each in silences if len(typed) >= 4 and each.id.startswith(typed.lower())]
     if len(found) > 1:
-        raise BadInput(f"{typed!r} could be {some([s.id for s in found])}; give more of the id")
+        raise BadInput(
+            f"{typed!r} could be {first_few([s.id for s in found])}; give more of the id"
+        )
     found = found or [s for s in silences if s.pattern == typed]
     if not found:
         with suppress(BadInput):
-            pattern, _ = meant_pattern(typed, session.lookup.names)
+            pattern, _ = resolve_pattern(typed, session.lookup.names)
             found = [s for s in silences if s.pattern == str(pattern)]
     if not found:
         near = suggestion(typed, [word for each in silences for word in (each.id, each.pattern)])

@@ -90,7 +90,7 @@ def close_report(
 
 
 def reported_incident(session: Session, typed: str) -> IncidentRecord:
-    """The open, reported incident that is meant; raises BadInput if a check opened it."""
+    """The open incident with this id or table; raises BadInput if a check opened it."""
     incidents = session.lookup.open_incidents(typed)
     reported = [incident for incident in incidents if incident.is_reported]
     if not reported:
@@ -107,7 +107,7 @@ def _already_open(session: Session, report: Report, to_now: bool) -> IncidentRec
 
     With `to_now`, the window ends when the command is run, so its end is not compared.
     """
-    for incident in session.lookup.meant(report.table)[1]:
+    for incident in session.lookup.find(report.table)[1]:
         was = None if incident.ended else session.report_of(incident)
         if (
             was

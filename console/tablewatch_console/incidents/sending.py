@@ -44,14 +44,14 @@ _CLOCK_SECONDS = 15.0
 
 
 def identity() -> str:
-    """Who is at this shell: TABLEWATCH_USER, else the login name."""
+    """The user's name: TABLEWATCH_USER, else the login name."""
     with suppress(KeyError, OSError):  # A container's user may have no name.
         return os.environ.get("TABLEWATCH_USER", "").strip() or getpass.getuser()
     return "unknown"
 
 
 def confirm(receipt: Receipt, text: str | None = None, err: bool = False) -> None:
-    """Say what took effect and who was told; exits 3 if somebody could not be."""
+    """Print the outcome and who was told; exits 3 if an alert could not be sent."""
     said = one_line(text or f"{receipt.outcome[:1].upper()}{receipt.outcome[1:]}.")
     told = f" Told {', '.join(receipt.told)}." if receipt.told else ""
     click.echo(said + told, err=err)
@@ -100,8 +100,9 @@ class Sender(CommandSender):
         return NotifierState.read(self.store, Budget())
 
     def _refuse_a_wrong_clock(self) -> None:
-        """A command dated in the future would hide failures, or hold back alerts, until then.
+        """Raise Unavailable if this machine's clock is wrong.
 
+        A command dated in the future would hide failures, or hold back alerts, until then.
         BigQuery is asked for the time only if this clock does not fit the last scan.
         """
         now, head = self._clock(), self.store.head(notifier.SCHEMA, Budget())
@@ -153,7 +154,7 @@ class Sender(CommandSender):
     def _await_alerts(
         self, command: Command, done: Action, tables: Collection[str]
     ) -> dict[str, str]:
-        """Wait until the deployed notifier has sent the news, or has failed to."""
+        """Wait until the deployed notifier has sent the alerts, or has failed to."""
         left: dict[str, str | None] = {}
 
         def settled() -> bool:

@@ -48,13 +48,11 @@ class Session(Responder):
     ) -> None:
         """Put a step in the incident's timeline."""
         evidence = evidence and cut(evidence, _EVIDENCE_BYTES)
-        self.sender.send(Note(**self.about(incident, reason), text=text, evidence=evidence))
+        self.send(Note(**self.about(incident, reason), text=text, evidence=evidence))
 
     def lift(self, incident_id: str, table: str, reason: str | None) -> Receipt:
         """Lift the incident's quarantines."""
-        return self.sender.send(
-            LiftQuarantine(**self.stamp(reason), incident_id=incident_id, table=table)
-        )
+        return self.send(LiftQuarantine(**self.stamp(reason), incident_id=incident_id, table=table))
 
     def report_of(self, incident: IncidentRecord) -> Report | None:
         """The report that opened the incident; None if a check opened it."""
@@ -76,7 +74,7 @@ class Session(Responder):
         return [Window(row.window_start, row.window_end) for row in self.quarantines(incident)]
 
     def quarantined_tables(self, typed: str) -> dict[str, str]:
-        """The table of each incident that is meant and has a quarantine, by the incident's id.
+        """For a typed id or table, the table of each quarantined incident, by incident id.
 
         A quarantine lasts until it is lifted, even if its incident has left the log.
         """
@@ -84,13 +82,13 @@ class Session(Responder):
         by_id = [key for key in tables if len(typed) >= 4 and key.startswith(typed.lower())]
         if len(by_id) == 1:
             return {by_id[0]: tables[by_id[0]]}
-        name, _ = self.lookup.meant(typed)
+        name, _ = self.lookup.find(typed)
         return {key: table for key, table in tables.items() if table == name}
 
     def incident_to_rerun(self, typed: str) -> IncidentRecord:
         """The one incident that has a quarantine, even if it has ended; else the open one."""
         tables = self.quarantined_tables(typed)
-        incidents = [incident for incident in self.lookup.meant(typed)[1] if incident.id in tables]
+        incidents = [incident for incident in self.lookup.find(typed)[1] if incident.id in tables]
         return incidents[0] if len(incidents) == 1 else self.lookup.incident(typed)
 
     def outage(self, incident: IncidentRecord) -> Window | None:

@@ -10,7 +10,7 @@ from tablewatch.messages.findings import Affected
 from tablewatch.names import TableName, split_name
 from tablewatch.text import suggestion
 from tablewatch_console.incidents.dataform.repositories import repository_of
-from tablewatch_console.incidents.lookup import one_table
+from tablewatch_console.incidents.lookup import require_table
 from tablewatch_console.incidents.session import Session
 from tablewatch_console.incidents.timeline.steps import answers_in_words
 from tablewatch_console.output import warn
@@ -27,7 +27,7 @@ from tablewatch_detector.api import (
 
 
 class StoredLineage:
-    """The stored lineage alone: this shell's copy of a lineage file may be old, or missing."""
+    """Reads no lineage file, since the local copy may be old or missing."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -35,10 +35,10 @@ class StoredLineage:
         self.graph, self.runs = self._radius.graph, self._radius.lineage_state.runs
 
     def table(self, typed: str) -> str:
-        """The table that is meant, even one that only the lineage knows."""
+        """The full name of a typed table, even one that only the lineage knows."""
         edges = self._radius.lineage_state.lineage.edges
         linked = (end for edge in edges for end in edge[:2] if is_table(end) and end in self.graph)
-        return one_table(self._session.lookup.table(typed, linked))
+        return require_table(self._session.lookup.table(typed, linked))
 
     def settings(self, node: str) -> Settings:
         """Its tier, owner and runbook, by the rules, its labels and the lineage files."""
@@ -47,7 +47,7 @@ class StoredLineage:
         return self._radius.rulebook.policy(TableName(*split_name(node)), labels).settings
 
     def column(self, table: str, typed: str | None) -> str | None:
-        """The column as the table spells it. A near miss is refused, and any other warned of."""
+        """The column as the table spells it. A likely typo raises; an unknown name warns."""
         profile = self._radius.profiles.get(table)
         known = profile.schema_baseline if profile else None
         if not typed or not known or not known.fields:
@@ -67,7 +67,7 @@ class StoredLineage:
         """The downstream tables: the nearest few for each owner and route."""
         return self._radius.affected(node)
 
-    def loaders(self, nodes: Iterable[str]) -> set[str]:
+    def loader_datasets(self, nodes: Iterable[str]) -> set[str]:
         """The datasets whose freshness stands for that of these tables, by an `any_in` rule."""
         watched = (node for node in nodes if node in self._radius.profiles)
         return {
@@ -76,7 +76,7 @@ class StoredLineage:
             if isinstance(rule := self.settings(node).freshness, AnyIn)
         }
 
-    def lacks_jobs(self, table: str) -> bool:
+    def has_unread_lineage(self, table: str) -> bool:
         """Whether it has no known input only because its project's jobs have never been read."""
         read = {mark.rpartition("/")[0] for mark in self._radius.state.memo.traced.jobs_until}
         return not self.graph.parents(table) and split_name(table)[0] not in read

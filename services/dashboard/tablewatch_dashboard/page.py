@@ -1,4 +1,4 @@
-"""The one HTML document: bare for the server, or with its data inside as a report."""
+"""The HTML page: without data for the server, or with its data inside as a report."""
 
 import hashlib
 import json

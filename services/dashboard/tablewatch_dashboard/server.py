@@ -17,7 +17,13 @@ from tablewatch.messages.commands import Command
 from tablewatch.messages.responding import Responder
 from tablewatch.messages.sending import Receipt
 from tablewatch.redaction import redact
-from tablewatch_dashboard.access.actions import Access, Visitor, carry_out, offered, read_request
+from tablewatch_dashboard.access.actions import (
+    Access,
+    Visitor,
+    buttons_for,
+    carry_out,
+    read_request,
+)
 from tablewatch_dashboard.figures.details import details
 from tablewatch_dashboard.page import policy, served_page, to_json
 from tablewatch_dashboard.spans import seconds
@@ -71,7 +77,7 @@ def dashboard_app(refresher: Refresher, access: Access | None) -> Flask:
     """The page and its data. With `access`, each request but /health must first be identified."""
     app, page = Flask(__name__, static_folder=None), served_page()
     app.config["MAX_CONTENT_LENGTH"] = _BODY_BYTES
-    _shape_responses(app)
+    _add_response_hooks(app)
 
     @app.get("/")
     def index() -> str:
@@ -97,7 +103,7 @@ def dashboard_app(refresher: Refresher, access: Access | None) -> Flask:
         name = request.args.get("name", "")
         snapshot = refresher.cached.snapshot.with_table(name)
         found = details(snapshot, name)
-        respond = {"respond": offered(snapshot, name, g.visitor)} if access else {}
+        respond = {"respond": buttons_for(snapshot, name, g.visitor)} if access else {}
         return Response(to_json(found and {**found, **respond}), mimetype="application/json")
 
     if access:
@@ -121,7 +127,7 @@ def dashboard_app(refresher: Refresher, access: Access | None) -> Flask:
     return app
 
 
-def _shape_responses(app: Flask) -> None:
+def _add_response_hooks(app: Flask) -> None:
     """Give every response the security headers, and every error its cause as plain text."""
     headers = {
         "Content-Security-Policy": f"{policy(served=True)}; frame-ancestors 'none'",
@@ -149,7 +155,7 @@ def _shape_responses(app: Flask) -> None:
         return Response(f"{redact(str(error))}\n", status, mimetype="text/plain")
 
 
-class _Quiet(WSGIRequestHandler):
+class _UnloggedRequests(WSGIRequestHandler):
     def log(self, type: str, message: str, *args: object) -> None:
         """Log no requests."""
 
@@ -164,7 +170,7 @@ def listening(app: Flask, port: int) -> Iterator[str]:
         raise BadInput(f"cannot listen on port {port}: {why}; try another --port") from None
     with listener:
         server = make_server(
-            HOST, port, app, threaded=True, request_handler=_Quiet, fd=listener.fileno()
+            HOST, port, app, threaded=True, request_handler=_UnloggedRequests, fd=listener.fileno()
         )
     thread = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)
     thread.start()

@@ -34,7 +34,7 @@ def span_of(incident: IncidentRecord, now: int) -> Span:
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """The same time as spans that are in order, apart and not empty."""
+    """The spans in order, with overlapping ones joined and empty ones dropped."""
     result: list[Span] = []
     for start, end in sorted(span for span in spans if span[0] < span[1]):
         if result and start <= result[-1][1]:
@@ -45,7 +45,7 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def overlap(few: Iterable[Span], many: Sequence[Span]) -> list[Span]:
-    """The time that is in both, each of which is `merged`."""
+    """The intersection of two lists of spans, which must both be `merged`."""
     shared = []
     for start, end in few:
         index = bisect_right(many, start, key=lambda span: span[1])

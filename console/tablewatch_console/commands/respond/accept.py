@@ -46,9 +46,9 @@ def command(
         raise click.UsageError("--retire is for tables that are stale now, and takes no --for")
     session = Session(location, by)
     if length:
-        commands = accepting.commands_ahead(session, typed, checks, reason, length)
-    elif len(typed) > 1 or not accepting.names_one(session, typed[0]):
-        commands = accepting.commands_now(session, typed, checks, reason, retire)
+        commands = accepting.commands_for_planned(session, typed, checks, reason, length)
+    elif len(typed) > 1 or not accepting.is_single_subject(session, typed[0]):
+        commands = accepting.commands_for_open(session, typed, checks, reason, retire)
     else:
         for name, receipt in accepting.accept_one(session, typed[0], checks, reason, retire):
             confirm(receipt, f"{name}: {receipt.outcome}.")

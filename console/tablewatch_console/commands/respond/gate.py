@@ -27,13 +27,13 @@ def command(
     if the monitor is overdue or something upstream could not be checked. It reads the state and
     scans nothing.
     """
-    from tablewatch_console.incidents.containment.gating import find_obstacles, overdue_note
+    from tablewatch_console.incidents.containment.gating import find_blockers, overdue_note
     from tablewatch_console.incidents.session import Session
 
     try:
         session = Session(location)
         overdue = overdue_note(session)
-        obstacles, count = find_obstacles(session, typed, with_self)
+        blockers, count = find_blockers(session, typed, with_self)
     except Unavailable as error:
         if not fail_open:
             raise
@@ -41,8 +41,8 @@ def command(
         warn(str(error))
         say("Open, by --fail-open: nothing was checked.")
         return
-    show([asdict(each) for each in obstacles], _FIELDS, form)
-    certain = sum(each.is_certain for each in obstacles)
+    show([asdict(each) for each in blockers], _FIELDS, form)
+    certain = sum(each.is_certain for each in blockers)
     if overdue and not fail_open:
         say(f"Unknown: {overdue}.")
         raise click.exceptions.Exit(UNCHECKED)
@@ -51,8 +51,8 @@ def command(
     if certain:
         say(f"Shut: {counted(certain, 'problem')}.")
         raise click.exceptions.Exit(PROBLEMS)
-    if obstacles:
-        unknown = f"{counted(len(obstacles), 'check')} could not be run"
+    if blockers:
+        unknown = f"{counted(len(blockers), 'check')} could not be run"
         say(f"Open, by --fail-open: {unknown}." if fail_open else f"Unknown: {unknown}.")
         raise click.exceptions.Exit(0 if fail_open else UNCHECKED)
     say(

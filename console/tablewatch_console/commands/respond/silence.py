@@ -68,10 +68,10 @@ def command(
 
 
 def _silence(session: "Session", typed: str, length: timedelta, reason: str, form: str) -> None:
-    from tablewatch_console.incidents.patterns import meant_pattern
+    from tablewatch_console.incidents.patterns import resolve_pattern
     from tablewatch_console.incidents.sending import confirm
 
-    pattern, hint = meant_pattern(typed, session.lookup.names)
+    pattern, hint = resolve_pattern(typed, session.lookup.names)
     silence, receipt = session.silence(pattern, length, reason)
     held = counted(sum(action.incident_id is not None for action in receipt.actions), "incident")
     if form != "table":
@@ -95,9 +95,9 @@ def _show(session: "Session", silences: "list[Silence]", form: str) -> None:
 
 
 def _list(session: "Session", form: str) -> None:
-    from tablewatch_console.incidents.patterns import in_force
+    from tablewatch_console.incidents.patterns import active_silences
 
-    silences = in_force(session)
+    silences = active_silences(session)
     _show(session, silences, form)
     if not silences:
         say("No silence is in force.")
@@ -108,10 +108,10 @@ def _list(session: "Session", form: str) -> None:
 
 
 def _lift(session: "Session", typed: str, reason: str | None, form: str) -> None:
-    from tablewatch_console.incidents.patterns import meant_silences
+    from tablewatch_console.incidents.patterns import resolve_silences
     from tablewatch_console.incidents.sending import confirm
 
-    found = meant_silences(session, typed)
+    found = resolve_silences(session, typed)
     for each in found:
         receipt = session.lift_silence(each.id, reason)
         confirm(receipt, err=form != "table")

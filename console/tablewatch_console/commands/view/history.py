@@ -40,7 +40,7 @@ def command(pattern: Pattern | None, limit: int, location: str | None, form: str
     """
     from tablewatch.state import open_store
     from tablewatch_console.incidents.lookup import Lookup
-    from tablewatch_console.incidents.patterns import meant_pattern
+    from tablewatch_console.incidents.patterns import resolve_pattern
     from tablewatch_console.status import latest_transitions
     from tablewatch_statuslog.api import SCHEMA
 
@@ -50,9 +50,9 @@ def command(pattern: Pattern | None, limit: int, location: str | None, form: str
     found = latest_transitions(store, pattern, limit) if has_state else []
     hint = None
     if has_state and pattern and not found:  # Only now, since this reads every table's name.
-        meant, hint = meant_pattern(str(pattern), Lookup(store).names)
-        if meant != pattern:
-            pattern, found = meant, latest_transitions(store, meant, limit)
+        find, hint = resolve_pattern(str(pattern), Lookup(store).names)
+        if find != pattern:
+            pattern, found = find, latest_transitions(store, find, limit)
     rows = sorted(found[: limit or None], key=lambda row: (row.happened_at, row.position))
     records = [
         {**asdict(row), "table": row.table_name, "check": row.check_name, "at": row.happened_at}

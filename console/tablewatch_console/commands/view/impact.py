@@ -41,4 +41,4 @@ def command(typed: str, depth: int | None, live: bool, location: str | None, for
         show(downstream.records(shown), FIELDS, form)
     say(downstream.summary())
     if query.gaps:
-        raise click.exceptions.Exit(BAD_USAGE if query.names_a_bad_file() else UNCHECKED)
+        raise click.exceptions.Exit(BAD_USAGE if query.has_bad_lineage_file() else UNCHECKED)

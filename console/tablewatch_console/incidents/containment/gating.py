@@ -8,7 +8,7 @@ from tablewatch.errors import Unavailable
 from tablewatch.messages.commands import Window
 from tablewatch.messages.findings import ACCESS, Status, is_unchecked
 from tablewatch.names import split_name
-from tablewatch_console.incidents.lookup import some
+from tablewatch_console.incidents.lookup import first_few
 from tablewatch_console.incidents.session import Session
 from tablewatch_console.incidents.stored_lineage import StoredLineage
 from tablewatch_console.incidents.windows import in_words
@@ -21,7 +21,7 @@ QUARANTINED = "QUARANTINED"
 
 
 @dataclass(frozen=True, slots=True)
-class Obstacle:
+class Blocker:
     """One reason not to run. Its status is a check's, or QUARANTINED."""
 
     table: str
@@ -36,27 +36,26 @@ class Obstacle:
         return self.status != Status.UNKNOWN
 
 
-def obstacle_of(row: StatusRow) -> Obstacle | None:
-    """What a check's latest finding means for a gate."""
+def blocker_of(row: StatusRow) -> Blocker | None:
+    """The check's latest finding as a blocker; None if it does not block."""
     status = row.status
     if row.incident_id and row.check_name != ACCESS:
-        status = (
-            row.known_status or status
-        )  # An open incident counts even if the check could not run.
+        # An open incident counts even if the check could not run.
+        status = row.known_status or status
     elif is_unchecked(row.check_name, status):
         status = Status.UNKNOWN
     elif not status.is_problem:
         return None
-    return Obstacle(row.table_name, row.check_name, status, row.reason, row.incident_id)
+    return Blocker(row.table_name, row.check_name, status, row.reason, row.incident_id)
 
 
 def inputs(
     tables: Collection[str], graph: Graph, failing: Collection[str], with_self: bool
 ) -> set[str]:
     """The tables and pipelines that must be healthy before the job that builds `tables` runs."""
-    above = {each.table for table in tables for each in graph.upstream(table)}
+    upstream = {each.table for table in tables for each in graph.upstream(table)}
     if with_self:
-        return above | set(tables)
+        return upstream | set(tables)
     writers = {node for table in tables for node in graph.parents(table) if not is_table(node)}
     # In a cycle a failing table is upstream of itself, and must not block the job that fixes it.
     in_cycle = {
@@ -65,20 +64,20 @@ def inputs(
         if table in failing or any(node in failing for node in writers)
         for each in graph.downstream(table)
     }
-    return above - writers - in_cycle - set(tables)
+    return upstream - writers - in_cycle - set(tables)
 
 
-def relevant(
-    nodes: Collection[str], tables: Collection[str], obstacles: Iterable[Obstacle]
-) -> list[Obstacle]:
-    """The obstacles of these nodes and of their datasets and projects, the certain ones first."""
+def _relevant(
+    nodes: Collection[str], tables: Collection[str], blockers: Iterable[Blocker]
+) -> list[Blocker]:
+    """The blockers of these nodes and of their datasets and projects, the certain ones first."""
     parts = [split_name(node) for node in nodes if is_table(node)]
     names = {*nodes, *(".".join(each[:length]) for each in parts for length in (1, 2))}
     # Lineage is read from the gated tables' own projects, so those must be readable too.
     containers = {".".join(split_name(table)[:length]) for table in tables for length in (1, 2)}
     found = [
         each
-        for each in obstacles
+        for each in blockers
         if each.table in names or (each.table in containers and not each.is_certain)
     ]
     return sorted(found, key=lambda each: (not each.is_certain, each.table, each.check))
@@ -101,35 +100,35 @@ def overdue_note(session: Session) -> str | None:
     )
 
 
-def find_obstacles(
+def find_blockers(
     session: Session, typed: tuple[str, ...], with_self: bool
-) -> tuple[list[Obstacle], int]:
+) -> tuple[list[Blocker], int]:
     """What blocks the job, and how many watched tables were looked at."""
 
     lineage = StoredLineage(session)
     tables = [lineage.table(each) for each in typed]
-    found = list(filter(None, map(obstacle_of, session.lookup.rows(SCHEMA, CURRENT_STATUS))))
+    found = list(filter(None, map(blocker_of, session.lookup.rows(SCHEMA, CURRENT_STATUS))))
     for row in session.quarantines():
         span = in_words(Window(row.window_start, row.window_end), session.zone)
         reason = f"{span}, by {row.quarantined_by}" + (f": {row.reason}" if row.reason else "")
-        found.append(Obstacle(row.table_name, "quarantine", QUARANTINED, reason, row.incident_id))
+        found.append(Blocker(row.table_name, "quarantine", QUARANTINED, reason, row.incident_id))
     failing = {each.table for each in found if each.is_certain}
     nodes = inputs(tables, lineage.graph, failing, with_self)
-    above = {node for node in nodes if is_table(node)}
+    upstream = {node for node in nodes if is_table(node)}
     # A pipeline that builds these tables still counts if it failed at a step upstream of them.
-    nodes |= {name for name, failed in failed_tables(lineage.runs).items() if failed & above}
-    if unwatched := sorted(above - session.lookup.names):
-        warn(f"not watched, so not judged: {some(unwatched)}")
-    obstacles, warnings = [], lineage.runs.only_warning()
-    for each in relevant(nodes | lineage.loaders(nodes), tables, found):
+    nodes |= {name for name, failed in failed_tables(lineage.runs).items() if failed & upstream}
+    if unwatched := sorted(upstream - session.lookup.names):
+        warn(f"not watched, so not judged: {first_few(unwatched)}")
+    blockers, warnings = [], lineage.runs.only_warning()
+    for each in _relevant(nodes | lineage.loader_datasets(nodes), tables, found):
         if (each.table, each.check) in warnings:
             warn(each.reason)
         else:
-            obstacles.append(each)
-    for table in filter(lineage.lacks_jobs, tables):
+            blockers.append(each)
+    for table in filter(lineage.has_unread_lineage, tables):
         reason = (
             f"its inputs are not known, since no scan has read the jobs of {split_name(table)[0]}; "
             "`tablewatch doctor` says why"
         )
-        obstacles.append(Obstacle(table, "lineage", Status.UNKNOWN, reason))
-    return obstacles, len(above) - len(unwatched)
+        blockers.append(Blocker(table, "lineage", Status.UNKNOWN, reason))
+    return blockers, len(upstream) - len(unwatched)

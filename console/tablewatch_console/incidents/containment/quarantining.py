@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tablewatch.errors import BadInput
 from tablewatch.messages.commands import Quarantine, Window
 from tablewatch.messages.sending import Receipt
-from tablewatch_console.incidents.lookup import one_table
+from tablewatch_console.incidents.lookup import require_table
 from tablewatch_console.incidents.session import Session
 from tablewatch_console.incidents.stored_lineage import StoredLineage
 
@@ -23,7 +23,7 @@ def quarantine(
     The window, the column and the reason default to those of the incident's report.
     """
     incident = session.lookup.incident(typed)
-    table, report = one_table(incident.table), session.report_of(incident)
+    table, report = require_table(incident.table), session.report_of(incident)
     column = column and StoredLineage(session).column(table, column)
     reported = report.window if report else None
     window = reported if start is None and end is None else session.window(incident, start, end)

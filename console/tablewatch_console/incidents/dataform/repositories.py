@@ -4,7 +4,7 @@ import re
 
 from tablewatch.errors import BadInput
 from tablewatch.names import split_name
-from tablewatch_console.incidents.lookup import some
+from tablewatch_console.incidents.lookup import first_few
 from tablewatch_detector.api import Runs, is_table
 
 _LOCATION = re.compile(r"/locations/([a-z0-9-]+)/")
@@ -17,7 +17,7 @@ def repository_of(node: str, runs: Runs, region: str | None) -> str:
     if not found:
         raise BadInput(f"no logged run says which Dataform repository {node} belongs to; {_HOW}")
     if len(found) > 1:
-        raise BadInput(f"{node} is built by {some(found)}; {_HOW}")
+        raise BadInput(f"{node} is built by {first_few(found)}; {_HOW}")
     project, _, name = split_name(found[0])
     # Only a failed run is stored with its location, in the link to it.
     links = (each.url or "" for each in runs.failures.values() if each.scope == found[0])

@@ -1,4 +1,4 @@
-"""The steps of a rerun. Each goes in the timeline, and the last two give an exit code."""
+"""The steps of `incident rerun`. Each is noted in the incident's timeline."""
 
 from collections.abc import Sequence
 from datetime import UTC, date, timedelta
@@ -18,7 +18,7 @@ from tablewatch_console.incidents.dataform.runs import (
     InvocationRequest,
     result_lines,
 )
-from tablewatch_console.incidents.lookup import some
+from tablewatch_console.incidents.lookup import first_few
 from tablewatch_console.incidents.session import Session
 from tablewatch_console.incidents.stored_lineage import StoredLineage
 from tablewatch_console.incidents.windows import days_of, in_words
@@ -30,7 +30,7 @@ from tablewatch_statuslog.api import IncidentRecord
 
 
 def variables(session: Session, incident: IncidentRecord, window: Window | None) -> dict[str, str]:
-    """The window, under the names that `sql` checks use. Without one, it is the outage."""
+    """The window as compilation variables. It defaults to the time without a write."""
     window = (
         window or session.outage(incident) or Window(incident.opened.happened_at, session.now())
     )
@@ -48,7 +48,7 @@ def plan(request: InvocationRequest) -> str:
     refresh = ", rebuilding incremental tables whole" if request.full_refresh else ""
     return "\n".join(
         [
-            f"Rerun {some(request.targets)} and everything built on it{refresh}",
+            f"Rerun {first_few(request.targets)} and everything built on it{refresh}",
             f"  from {request.code} of {request.parent}",
             *(f"  {name} = {value}" for name, value in request.variables.items()),
         ]
@@ -75,7 +75,7 @@ def save_evidence(
 def run(
     session: Session, incident: IncidentRecord, request: InvocationRequest, reason: str | None
 ) -> int:
-    """Compile, invoke and wait."""
+    """Compile, invoke and wait; returns the exit code."""
     dataform = DataformRunner()
     try:
         invocation = dataform.invoke(request, dataform.compile(request))
@@ -101,23 +101,26 @@ def run(
 def check_and_lift(
     session: Session, incident: IncidentRecord, tables: Sequence[str], window: Window | None
 ) -> int:
-    """Run the tables' checks, and lift the quarantine only if they pass and cover all of it."""
-    marked = session.quarantined_windows(incident)
+    """Run the tables' checks, and lift the quarantine only if they pass and cover all of it.
+
+    Returns the exit code.
+    """
+    quarantined = session.quarantined_windows(incident)
     tables = [table for table in tables if table in session.lookup.names]
     findings = _check(session, tables) if tables else []
     lines = [one_line(f"{f.status} {f.table} {f.check}: {f.reason}") for f in findings]
     for line in lines:
         click.echo(line)
-    code, verdict = _verdict(session, incident, findings, marked, window)
-    if marked and code:
+    code, verdict = _verdict(session, incident, findings, quarantined, window)
+    if quarantined and code:
         verdict += ", so the quarantine stays"
     session.note(incident, f"after the rerun, {verdict}", evidence="\n".join(lines) or None)
     click.echo(f"{verdict[0].upper()}{verdict[1:]}.")
-    if marked and not code:
+    if quarantined and not code:
         click.echo(
             f"{incident.table}: {session.lift(incident.id, incident.table, verdict).outcome}."
         )
-    elif marked:
+    elif quarantined:
         say(
             f"Once you are sure of the data: `tablewatch incident quarantine {incident.id} --lift`."
         )
@@ -139,13 +142,13 @@ def _verdict(
     session: Session,
     incident: IncidentRecord,
     findings: Sequence[Finding],
-    marked: Sequence[Window],
+    quarantined: Sequence[Window],
     window: Window | None,
 ) -> tuple[int, str]:
     if failing := [each.check for each in findings if is_problem(each.check, each.status)]:
-        return PROBLEMS, f"the checks found problems ({some(failing)})"
+        return PROBLEMS, f"the checks found problems ({first_few(failing)})"
     if unknown := [each.check for each in findings if is_unchecked(each.check, each.status)]:
-        return UNCHECKED, f"not every check could be run ({some(unknown)})"
+        return UNCHECKED, f"not every check could be run ({first_few(unknown)})"
     if not is_table(incident.table):
         return 0, f"{counted(len(findings), 'check')} of the tables that it held up passed"
     passed = {each.check for each in findings if each.status is Status.OK}
@@ -153,11 +156,11 @@ def _verdict(
     declared = [check for entry in entries for check in entry.declared() if check.name in passed]
     if not declared:
         return (
-            UNCHECKED if marked else 0,
+            UNCHECKED if quarantined else 0,
             f"no check under `checks` reads the rows of {incident.table}",
         )
     today = session.now().astimezone(session.zone).date()
-    for span in marked:
+    for span in quarantined:
         if window and not (window.start <= span.start and span.end <= window.end):
             return UNCHECKED, f"the rerun did not take in all of {in_words(span, session.zone)}"
         if not any(_covers(check, days_of(span, session.zone), today) for check in declared):

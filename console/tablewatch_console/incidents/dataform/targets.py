@@ -1,4 +1,4 @@
-"""Which of a compilation's actions a person means. A mistake is refused before anything runs."""
+"""Checks typed tags and targets against a compilation, before anything runs."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,1 +1,1 @@
-"""What `impact` and `triage` look up, and how they draw it."""
+"""The lookups and the output of `impact` and `triage`."""

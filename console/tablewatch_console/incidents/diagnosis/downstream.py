@@ -11,7 +11,7 @@ from tablewatch.messages.findings import Tier
 from tablewatch.names import TableName, split_name
 from tablewatch.text import counted, one_line
 from tablewatch_console.incidents.diagnosis.lineage_query import LineageQuery
-from tablewatch_console.incidents.lookup import some
+from tablewatch_console.incidents.lookup import first_few
 from tablewatch_detector.api import Dependent, importance_of, is_table
 
 FIELDS = ("table", "depth", "parent", "kind", "tier", "owners", "problems", "readers", "url")
@@ -99,7 +99,7 @@ class Downstream:
         if broken := sum(bool(self._problems[each.table]) for each in tables):
             parts.append(f"{broken:,} stale or failing")
         if owners := sorted({owner for each in self.below for owner in each.owners}):
-            parts.append(f"owned by {some(owners)}")
+            parts.append(f"owned by {first_few(owners)}")
         if readers := {r.user for each in (self._root, *tables) for r in each.readers}:
             parts.append(counted(len(readers), "recent reader"))
         return one_line(f"Downstream: {'; '.join(parts)}.")

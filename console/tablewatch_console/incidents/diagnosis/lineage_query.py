@@ -10,7 +10,7 @@ from tablewatch.config import Config
 from tablewatch.errors import BadInput, Unavailable
 from tablewatch.messages.findings import CONFIG
 from tablewatch.state import Store, open_store
-from tablewatch_console.incidents.lookup import UnknownName, resolve, some
+from tablewatch_console.incidents.lookup import UnknownName, first_few, resolve
 from tablewatch_detector.api import (
     SCHEMA,
     BigQueryWarehouse,
@@ -25,7 +25,7 @@ from tablewatch_detector.api import (
 
 
 class LineageQuery:
-    """What the last scan stored; with `live`, or before any scan, what BigQuery says now too."""
+    """The stored lineage. With `live`, or before any scan, BigQuery is read as well."""
 
     def __init__(self, config: Config, now: datetime, live: bool) -> None:
         self.config, self.now = config, now
@@ -45,7 +45,7 @@ class LineageQuery:
         self.gaps += self.radius.warnings
 
     def node(self, typed: str) -> str:
-        """The table, pipeline or dataset outside BigQuery that is meant."""
+        """The full name of a typed table, pipeline or dataset outside BigQuery."""
         lineage_state = self.radius.lineage_state
         known = {
             *self.radius.profiles,
@@ -63,7 +63,7 @@ class LineageQuery:
                 raise
             raise UnknownName(f"{error}\nthe lineage may lack it: {self.gaps[0]}") from error
 
-    def names_a_bad_file(self) -> bool:
+    def has_bad_lineage_file(self) -> bool:
         """Whether one of the config's lineage files is missing or is not what it should be."""
         access_problems = read_lineage_files(Files(), self.config, {}, self.now).access_problems
         return any(problem.check_name == CONFIG for problem in access_problems)
@@ -94,7 +94,7 @@ class LineageQuery:
             if until == memo.observed_at
         }
         if projects and (unread := sorted({*projects, *self.config.job_projects} - read)):
-            yield f"the last scan could not read the jobs of {some(unread)}; --now tries again"
+            yield f"the last scan could not read the jobs of {first_few(unread)}; --now tries again"
 
     @cached_property
     def listed(self) -> dict[str, TableObservation]:

@@ -43,8 +43,8 @@ class Triage:
 
 
 def triage(query: LineageQuery, typed: str, now: bool) -> Triage:
-    """An incident's captured evidence; with `now`, or without any, the table's as it is."""
-    table, incidents, by_id = _meant(query, typed)
+    """Answer from an incident's captured evidence; with `now`, or if it has none, from BigQuery."""
+    table, incidents, by_id = _resolve(query, typed)
     chosen = [incident for incident in incidents if by_id or not incident.ended]
     if not is_table(table):
         return _of_pipeline(query, table, chosen or incidents)
@@ -70,12 +70,12 @@ def triage(query: LineageQuery, typed: str, now: bool) -> Triage:
     return _of_table(query, evidence, None, [*preface, source], postscript)
 
 
-def _meant(query: LineageQuery, typed: str) -> tuple[str, list[IncidentRecord], bool]:
-    """The table, its incidents or the one that was named, and whether one was."""
+def _resolve(query: LineageQuery, typed: str) -> tuple[str, list[IncidentRecord], bool]:
+    """The table, the matching incidents, and whether the text was an incident's id."""
     if query.store:
         # The lineage knows more names than the status log does.
         with suppress(UnknownName):
-            name, incidents = Lookup(query.store).meant(typed)
+            name, incidents = Lookup(query.store).find(typed)
             table = name or incidents[0].table
             own = incidents and all(incident.check in (ACCESS, CONFIG) for incident in incidents)
             if own and table not in query.radius.profiles:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
 from tablewatch.config.suggestion import Suggestion
-from tablewatch_console.incidents.lookup import some
+from tablewatch_console.incidents.lookup import first_few
 from tablewatch_console.incidents.suggestions.metrics import DailyMetric, TotalMetric
 from tablewatch_detector.api import Days
 from tablewatch_statuslog.api import IncidentRecord
@@ -38,7 +38,7 @@ def for_wrong_number(
     sources: Sequence[DailyMetric],
     now: datetime,
 ) -> Suggestion:
-    """Daily bounds from the days before the window, and a source that agreed on all of them.
+    """`daily_bounds` from the days before the window, and `reconcile` if a source matched then.
 
     `now` is in the config's zone. The remarks say whether the checks fail on the reported days.
     """
@@ -111,7 +111,7 @@ def _remark_on_current_data(suspect: Sequence[date], caught: set[date]) -> str:
     if not suspect:
         return "This was not tried on the reported day, which is not over. Ask again tomorrow."
     if caught:
-        return f"On the data as it is now, this fails on {some(sorted(map(str, caught)))}."
+        return f"On the data as it is now, this fails on {first_few(sorted(map(str, caught)))}."
     return (
         "On the data as it is now, this passes on the reported days. If they are repaired, "
         "see that the wrong figure lay outside the bounds; if not, narrow them or give --source."
@@ -161,7 +161,7 @@ def _bounds_around(right: Sequence[float], wrong: Sequence[float]) -> tuple[floa
     """A margin around the right figures, narrowed if a wrong figure would fall inside it."""
     least, most = min(right), max(right)
     low, high = least - abs(least) * _MARGIN, most + abs(most) * _MARGIN
-    # By the worst day, since a window often takes in days that were right.
+    # Only the worst day must fall outside: a window often includes days that were right.
     if low <= min(wrong, default=least) < least:
         low = (min(wrong) + least) / 2
     if most < max(wrong, default=most) <= high:

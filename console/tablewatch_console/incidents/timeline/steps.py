@@ -100,7 +100,7 @@ def _actions(session: Session, incident: IncidentRecord) -> list[Action]:
         *session.lookup.rows(statuslog.SCHEMA, statuslog.ACTIONS, own),
         *session.lookup.rows(notifier.SCHEMA, notifier.ACTIONS, own),
     ]
-    # The detector knows tables, not incidents.
+    # The detector records an action by table, often without an incident's id.
     of_table = (
         Where(notifier.ACTIONS.c.table_name, "=", incident.table),
         Where(notifier.ACTIONS.c.asked_at, ">=", incident.opened.noticed_at),
@@ -120,7 +120,7 @@ def _step(action: Action) -> Step:
         action.outcome if action.applied else f"refused: {action.outcome}",
         action.asked_by,
         action.reason or None,
-        None if action.kind == Report.kind else action.evidence,  # The log tells it in words.
+        None if action.kind == Report.kind else action.evidence,  # The log has the report.
     )
 
 

@@ -50,7 +50,7 @@ class ActionRequest(BaseModel, extra="forbid"):
     reason: str = Field(default="", max_length=500)
 
 
-def offered(snapshot: Snapshot, name: str, visitor: Visitor) -> Buttons:
+def buttons_for(snapshot: Snapshot, name: str, visitor: Visitor) -> Buttons:
     """What a table's page needs in order to draw its buttons."""
     incidents: list[ActionableIncident] = [
         {"id": each.id, "check": each.finding.check, "acceptable": is_expectable(each.finding)}

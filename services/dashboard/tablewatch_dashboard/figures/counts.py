@@ -1,4 +1,4 @@
-"""A table's stored row counts, each with the band that the counts before it give."""
+"""A table's stored row counts, each with the range that was expected of it."""
 
 from datetime import UTC, date, datetime, time
 from math import ceil, floor
@@ -18,7 +18,7 @@ Point = tuple[int, int, int | None, int | None, bool]
 
 
 def counts(baseline: VolumeBaseline, settings: VolumeSettings) -> VolumeChart | None:
-    """The ordinary writes, and the odd one that is still open; None if there is neither."""
+    """The normal counts, and the anomaly if one is open; None if there is neither."""
     samples = unpack_samples(baseline.samples)
     measure = measure_of(baseline, samples)
     points: list[Point] = []

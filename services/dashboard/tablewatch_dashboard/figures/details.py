@@ -82,7 +82,7 @@ def details(snapshot: Snapshot, name: str) -> TableDetails | None:
 
 
 def _deadline(snapshot: Snapshot, name: str) -> datetime | None:
-    """None for a table of which no write is awaited."""
+    """When the table turns stale; None if no write is expected."""
     row, profile = subjects_of(snapshot).freshness(name), snapshot.profiles.get(name)
     if not (row and profile) or profile.missing_since or profile.exemption:
         return None

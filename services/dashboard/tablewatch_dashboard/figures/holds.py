@@ -32,13 +32,13 @@ class Holds:
                 )
 
     def on_incident(self, incident: Incident) -> list[int]:
-        """Those that hold back its alerts or its reminders."""
+        """The indexes of the holds on an incident's alerts or reminders."""
         muted = [i for i, (_, each) in enumerate(self._mutings) if each.mutes(incident.finding)]
         acknowledged = self._acknowledged.get(incident.id)
         return muted if acknowledged is None else [acknowledged, *muted]
 
     def on_table(self, name: str, tier: Tier, incidents: Sequence[Incident]) -> list[int]:
-        """Those on its open incidents, and those that would hold back an alert if it broke now."""
+        """The indexes of the holds on a table's open incidents, or on any that opened now."""
         found = [index for incident in incidents for index in self.on_incident(incident)]
         for index, (_, muting) in enumerate(self._mutings):
             snoozed = any(is_about(each, name) for each in muting.snoozes)

@@ -16,7 +16,7 @@ Neighbours = Callable[[str], Sequence[str]]
 
 
 def lineage_drawing(snapshot: Snapshot, name: str) -> LineageDrawing:
-    """Two links each way, and the whole path from its cause and on to what that has broken.
+    """The tables within two links, and the paths to its cause and to what that cause broke.
 
     A node's level is its distance from the table: negative upstream, and positive downstream.
     """

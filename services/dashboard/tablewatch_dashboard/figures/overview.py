@@ -99,7 +99,7 @@ def _open(incident: Incident, holds: Holds) -> OpenIncident:
 
 def _table(snapshot: Snapshot, name: str, holds: Holds) -> tuple[object, ...]:
     subjects = subjects_of(snapshot)
-    freshness, (tier, owner) = subjects.freshness(name), subjects.labels(name)
+    freshness, (tier, owner) = subjects.freshness(name), subjects.tier_and_owner(name)
     profile, parts = snapshot.profiles.get(name), split_name(name)
     is_table = NameKind.of(name) is NameKind.TABLE
     days = (

@@ -32,7 +32,7 @@ def told(snapshot: Snapshot, name: str) -> list[SentAlert]:
 
 
 def _failures(snapshot: Snapshot, name: str, sent: list[AlertRow]) -> Iterator[AlertRow]:
-    """A failure is recorded for a destination, once for each error, and not for its incidents."""
+    """The failed sends during its incidents, matched by time and destination: none names one."""
     if not snapshot.failed_alerts:
         return
     routing, failing = Routing.of(snapshot.config), {p.destination for p in snapshot.health.pending}
@@ -53,7 +53,7 @@ def _failures(snapshot: Snapshot, name: str, sent: list[AlertRow]) -> Iterator[A
 
 
 def actions(snapshot: Snapshot, name: str) -> list[PastAction]:
-    """The commands about it, newest first. A silence needs no open incident to be among them."""
+    """The commands about it, newest first. That includes any silence that matched it."""
     loader = subjects_of(snapshot).loaders.get(name, "")
     rows = [*snapshot.actions.get(name, ()), *snapshot.actions.get(loader, ())]
     silences = {row.command_id for row in rows}

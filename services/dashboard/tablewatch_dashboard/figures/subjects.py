@@ -60,8 +60,8 @@ class Subjects:
         of_loader = (e for e in recent.get(self.loaders.get(name, ""), ()) if e.check == FRESHNESS)
         return sorted([*recent.get(name, ()), *of_loader], key=lambda e: e.opened.happened_at)
 
-    def labels(self, name: str) -> tuple[Tier, str | None]:
-        """Its own tier and owner today. An incident may have a higher tier, which is not these."""
+    def tier_and_owner(self, name: str) -> tuple[Tier, str | None]:
+        """Its own tier and owner today, ignoring any raised tier of an incident."""
         rows = self._snapshot.statuses.get(name, ())
         row = self._snapshot.freshness(name)
         if row and not (row.incident_id or row.status.is_problem):

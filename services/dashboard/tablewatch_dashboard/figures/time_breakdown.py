@@ -13,7 +13,7 @@ from tablewatch_statuslog.api import IncidentRecord, StatusRow
 
 @dataclass(frozen=True, slots=True)
 class TimeBreakdown:
-    """Where one table's days differ from the watched time that all tables have in common."""
+    """One table's stale and unknown seconds by day. The rest of the watched time was fresh."""
 
     began: int
     """When the table was first judged."""
@@ -69,7 +69,7 @@ def time_breakdown(
     watched: Sequence[Span],
     calendar: Calendar,
 ) -> TimeBreakdown | None:
-    """The days of the table that has this freshness; None if it is dormant, gone or exempt."""
+    """The breakdown for a table's freshness row; None if it is dormant, gone or exempt."""
     if status.known_status in (Status.DORMANT, Status.GONE) or (profile and profile.exemption):
         return None
     own = [e for e in incidents.get(status.table_name, ()) if e.opened.check_name == FRESHNESS]

@@ -1,4 +1,4 @@
-"""Keeping a snapshot for the server, and replacing it no more often than it must."""
+"""Caches the server's snapshot, and refreshes it on request."""
 
 import logging
 import threading
@@ -25,7 +25,7 @@ _COMMAND_TAKES = timedelta(seconds=45)
 
 @dataclass(frozen=True, slots=True)
 class CachedSnapshot:
-    """The newest snapshot that could be read, its overview as JSON, and why it is not newer."""
+    """The newest snapshot that could be read, its overview as JSON, and the last error."""
 
     snapshot: Snapshot
     overview: str
@@ -40,7 +40,7 @@ class CachedSnapshot:
 def snapshots(
     source: ConfigSource, store: Store, clock: Clock
 ) -> Callable[[Snapshot | None], Snapshot]:
-    """What takes a server's snapshots: the first in a hurry, and each with the latest config."""
+    """A function that takes a snapshot with the latest config. The first may be a brief one."""
     state = source.current().state
 
     def take(last: Snapshot | None) -> Snapshot:
@@ -52,9 +52,9 @@ def snapshots(
 
 
 class Refresher:
-    """Reads as it is made unless `lazy`, and then only when asked, so idling costs nothing.
+    """Reads the state at once unless `lazy`, and later only on request, so idling is free.
 
-    A caller waits `patience` seconds for a refresh, or `poll_patience` if it has seen the rest.
+    A caller waits `patience` seconds for a refresh, or `poll_patience` if it has the cached one.
     """
 
     def __init__(
@@ -84,11 +84,11 @@ class Refresher:
             return self._cached
 
     def expect_change(self) -> None:
-        """Refresh at every call for a while: a command's effects cross the services in turn."""
+        """Refresh at every call for a while: a command takes time to reach all services."""
         self._changing_until = self.clock() + _COMMAND_TAKES
 
     def refresh(self, have: str | None = None) -> bool:
-        """Begin a refresh if one is due; True if there is still more to come after a wait.
+        """Start a refresh if one is due, and wait a little. True if a newer snapshot is coming.
 
         `have` is the version that the caller has seen.
         """

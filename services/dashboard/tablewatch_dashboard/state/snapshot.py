@@ -37,9 +37,10 @@ LARGE = 2000
 
 
 class Snapshot:
-    """Read when it is made, and never changed. `last` saves the query if nothing has happened.
+    """The state, read once. The rows of `last` are reused if nothing was committed since.
 
-    With `hurried`, a large state is read in brief, and a table's page then needs `with_table`.
+    With `hurried`, only what the first page needs is read of a large state (a brief reading).
+    A table's page then needs `with_table`.
     """
 
     def __init__(

@@ -135,7 +135,7 @@ function transitionsChart(data, days, height) {
   });
 }
 
-/** The share of each day that was not fresh: stale from the floor, and unknown on top of it. */
+/** The share of each day that was not fresh: stale at the bottom, and unknown on top of it. */
 function sharesChart(data, days, height) {
   const part = (day, length) => (day.all ? (100 * length) / day.all : 0);
   // Scaled to the stale time: one day that nobody watched would flatten all the others.

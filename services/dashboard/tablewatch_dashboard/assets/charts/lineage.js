@@ -41,7 +41,7 @@ function nodeBox(data, route, node) {
   );
 }
 
-/** The box that stands for the rest of a level, and says how they are. */
+/** The box for the rest of a level, with their counts by status. */
 function restBox(level, rest, onclick) {
   const words = [...groupBy(rest, (node) => node.word)].map(([word, own]) => `${number(own.length)} ${word.toLowerCase()}`);
   return h("button.node.rest", { id: `more-level${level}`, onclick },

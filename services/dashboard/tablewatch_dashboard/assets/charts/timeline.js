@@ -7,7 +7,7 @@ function dayLabels(data, from, x, width, height) {
   return axisLabels(starts.map((at) => ({ x: x(at), text: data.clock.day(at) })), width, height);
 }
 
-/** Each write as a stem as tall as the silence before it, over the incidents and unknown time. */
+/** Each write as a bar as tall as the gap before it, over the incidents and unknown time. */
 function writesChart(data, route, details) {
   const height = 230;
   const [from, now] = [data.edges.at(-1 - route.days), data.asOf];

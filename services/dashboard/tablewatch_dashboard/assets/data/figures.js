@@ -48,13 +48,13 @@ function totalShare(days) {
 const sinceJudged = (share) => ({ ...share, unknown: share.unknown - share.early, all: share.all - share.early });
 const percentOf = (share, part) => percent(sinceJudged(share)[part], sinceJudged(share).all);
 
-/** The value that so large a share of the values do not exceed; null if there are none. */
+/** The nearest-rank quantile; null if there are no values. */
 function quantile(values, share) {
   const ordered = Float64Array.from(values).sort();
   return ordered.length ? ordered[Math.ceil(share * ordered.length) - 1] : null;
 }
 
-/** Stale time in the latest days against as many before; null unless both were mostly watched. */
+/** The stale share of the latest days against the period before; null unless both were mostly watched. */
 function direction(shares, days) {
   const span = Math.min(days, shares.length / 2);
   const [before, after] = [shares.slice(-2 * span, -span), shares.slice(-span)].map(totalShare);

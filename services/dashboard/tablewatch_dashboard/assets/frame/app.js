@@ -148,7 +148,7 @@ function start(source) {
     sound();
     retitle();
     main.classList.toggle("doubtful", Boolean(data?.doubtful));
-    // A reader is left in peace for a while, but a pointer left on a wall must not freeze it.
+    // Put off a redraw while a chart is being read, but not for ever: a wall display must update.
     if (isBeingRead()) held ??= setTimeout(redraw, HOLD_SECONDS * 1000);
     else redraw();
   });

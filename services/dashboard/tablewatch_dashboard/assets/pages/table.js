@@ -28,7 +28,7 @@ const COMMANDS = {
   snooze: "snoozed alerts",
 };
 
-/** Evidence behind a fold, which stays open when the page is redrawn. */
+/** Collapsible evidence, which stays open when the page is redrawn. */
 function evidenceFold(key, text) {
   const ontoggle = (event) => viewState.set(key, event.target.open);
   const summary = h("summary", { id: `evidence ${key}`.replace(/\s/g, "-") }, "Evidence");

@@ -48,7 +48,7 @@ function card(id, title, { note, action }, ...content) {
   return h("section.card", attributes, h("header", null, heading, action), content);
 }
 
-/** One figure. `kind` gives its icon and colour, which a count of zero goes without. */
+/** One figure. `kind` gives its icon and, unless the value is zero, its colour. */
 function tile(id, { label, value, note, kind, href }) {
   const tone = kind && value !== "0" ? `.is-${kind}` : "";
   return h(

@@ -50,7 +50,7 @@ function duration(length) {
 }
 
 /**
- * Ways to say a moment in a zone; in UTC, and saying so, if the browser lacks the zone.
+ * Time formatters for a zone; for UTC if the browser lacks the zone.
  * `names` has the abbreviation of each offset, so that these times read as those in findings do.
  */
 function clockIn(timeZone, names = { "+00:00": "UTC" }) {
