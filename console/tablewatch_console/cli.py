@@ -34,13 +34,11 @@ class _Commands(Group):
         found: click.Command = importlib.import_module(module).command
         return found
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for folder, heading in commands.HEADINGS.items():
-            names = [name for name, own in commands.FOLDERS.items() if own == folder]
-            found = [(name, self.get_command(ctx, name)) for name in names]
-            with formatter.section(heading):
-                # A summary that is too long for the line is wrapped, not cut.
-                formatter.write_dl([(n, c.get_short_help_str(500)) for n, c in found if c])
+    def sections(self, ctx: click.Context) -> dict[str, list[str]]:
+        return {
+            heading: [name for name, own in commands.FOLDERS.items() if own == folder]
+            for folder, heading in commands.HEADINGS.items()
+        }
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

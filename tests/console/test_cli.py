@@ -4,9 +4,11 @@ import subprocess
 import sys
 import time
 
+import click
 import pytest
 import requests
 
+from tablewatch_console.cli import main
 from tablewatch_console.commands import FOLDERS
 
 
@@ -79,3 +81,13 @@ def test_help_groups_every_command_by_purpose_and_cuts_no_line(rig):
     assert set(re.findall(r"^  (\w+)  ", text, re.MULTILINE)) == set(FOLDERS)
     assert text.index("Respond to an incident:") < text.index("  ack  ")
     assert "..." not in text
+
+
+def test_the_help_of_every_group_lists_its_commands_and_cuts_no_line(rig):
+    found = {name: main.get_command(click.Context(main), name) for name in FOLDERS}
+    groups = {name: each for name, each in found.items() if isinstance(each, click.Group)}
+    assert "incident" in groups
+    for name, group in groups.items():
+        text = rig.cli(name, "--help").stdout.partition("Commands:")[2]
+        assert set(re.findall(r"^  ([\w-]+)  ", text, re.MULTILINE)) == set(group.commands), name
+        assert "..." not in text, name

@@ -50,7 +50,19 @@ def clock() -> Clock:
 
 
 class Group(click.Group):
-    """A group that answers a mistyped command with the nearest one."""
+    """A group whose help cuts no line, and that answers a mistyped command with the nearest one."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in self.sections(ctx).items():
+            found = [(name, self.get_command(ctx, name)) for name in names]
+            # A summary that is too long for the line is wrapped.
+            rows = [(n, c.get_short_help_str(500)) for n, c in found if c and not c.hidden]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+    def sections(self, ctx: click.Context) -> dict[str, list[str]]:
+        """The commands under each heading of the help."""
+        return {"Commands": self.list_commands(ctx)}
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -109,7 +109,7 @@ def _health(context: DoctorContext, store: Store) -> Iterator[DoctorLine]:
         yield (failed if pending.permanent else warning)(
             f"deliveries to {pending.destination}",
             f"{counted(pending.waiting, 'alert')} pending: {pending.error}",
-            "mend that, and confirm with: tablewatch doctor --send-test",
+            "correct that, and confirm with: tablewatch doctor --send-test",
         )
     if not health.pending:
         yield ok("deliveries", "none is pending")
