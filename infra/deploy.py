@@ -26,13 +26,25 @@ SETTINGS = TERRAFORM / "terraform.tfvars"
 _FIRST_APIS = [
     f"{api}.googleapis.com" for api in ("cloudresourcemanager", "serviceusage", "storage")
 ]
-# The resources in module/moved.tf. Terraform refuses a targeted apply that leaves a move out.
-MOVED = (
-    "google_project_iam_member.builder_logs",
-    "google_service_account.builder",
-    "google_service_account.push",
-    "google_service_account_iam_member.agent_signs_pushes",
-)
+# Each old address in module/moved.tf, and the target that covers the new one. A target with a key
+# leaves out the resource's other instances: the foundation needs every secret, and no service.
+MOVED = {
+    "google_project_iam_member.builder_logs": "google_project_iam_member.builder_logs[0]",
+    "google_service_account.builder": "google_service_account.builder[0]",
+    "google_service_account.push": "google_service_account.push[0]",
+    "google_service_account_iam_member.agent_signs_pushes": (
+        "google_service_account_iam_member.agent_signs_pushes[0]"
+    ),
+    "google_cloud_run_v2_service.gateway[0]": 'google_cloud_run_v2_service.service["gateway"]',
+    "google_cloud_run_v2_service.dashboard[0]": 'google_cloud_run_v2_service.service["dashboard"]',
+    'google_secret_manager_secret.gateway["SLACK_SIGNING_SECRET"]': (
+        "google_secret_manager_secret.notifier"
+    ),
+    'google_secret_manager_secret.gateway["TABLEWATCH_LINEAGE_KEY"]': (
+        "google_secret_manager_secret.notifier"
+    ),
+}
+_MODULE = "module.tablewatch."
 _NOT_YET_GRANTED = re.compile(
     r"PERMISSION_DENIED|does not have \S+ access|Unknown service account|uploadArtifacts. denied"
 )
@@ -182,8 +194,12 @@ def _prepare(project: str, region: str) -> None:
 
 
 def _apply_part(project: str, part: str) -> None:
-    targets = (f"-target=module.tablewatch.{name}" for name in (f"terraform_data.{part}", *MOVED))
-    _terraform("apply", f"-var=project={project}", *targets)
+    # Terraform refuses a targeted apply that leaves out either end of a pending move. The other
+    # moves must be left out, or a new deployment would create a service before its image exists.
+    stored = _terraform("state", "list", capture=True).splitlines()
+    pending = [move for move in MOVED.items() if _MODULE + move[0] in stored]
+    names = [f"terraform_data.{part}", *(address for move in pending for address in move)]
+    _terraform("apply", f"-var=project={project}", *(f"-target={_MODULE}{name}" for name in names))
 
 
 def _print_grants() -> bool:
@@ -238,7 +254,7 @@ def _existing(project: str) -> Deployment:
 
 def _compare(config: Config, deployment: Deployment, project: str) -> None:
     if problems := list(disagreements(config, deployment, project)):
-        advice = f"mend the config, or else {SETTINGS} and run `make deploy PROJECT={project}`"
+        advice = f"fix the config, or else {SETTINGS} and run `make deploy PROJECT={project}`"
         raise BadInput("\n".join(["the config and the deployment disagree:", *problems, advice]))
     for warning in ungranted(config, deployment):
         print(f"warning: {warning}", file=sys.stderr)
@@ -288,7 +304,7 @@ def _run(command: list[str], capture: bool, stdin: str | None) -> str:
     output = subprocess.PIPE if capture else None
     done = subprocess.run(command, input=stdin, stdout=output, text=True, check=False)
     if done.returncode:
-        raise Unavailable(f"`{' '.join(command)}` failed; once that is mended, run this again")
+        raise Unavailable(f"`{' '.join(command)}` failed; once that is fixed, run this again")
     return done.stdout or ""
 
 

@@ -12,8 +12,8 @@ terraform {
 
 locals {
   # The same names as in tablewatch.messages.topology.
-  # The detector shares out a large scan through its own topic. The default instances add up to
-  # 15 CPUs and 30 GiB, of the 20 and 40 that a new project may be limited to in a region.
+  # The detector sends the slices of a large scan to its own topic. The default instances add
+  # up to 15 CPUs and 30 GiB, of the 20 and 40 that a new project may be limited to in a region.
   services = {
     detector  = { outputs = ["tablewatch-findings", "tablewatch-ticks"], instances = lookup(var.max_instances, "detector", 10) }
     statuslog = { outputs = ["tablewatch-transitions"], instances = lookup(var.max_instances, "statuslog", 2) }
@@ -24,15 +24,6 @@ locals {
 
   # The services that read the config and query the state.
   state_readers = concat(keys(local.services), local.dashboards)
-
-  # The Cloud Run services, each with the image and account of its `service`. A request may take
-  # 1 GiB and all of a CPU, so it has an instance to itself. Pipeline events are small, and have a
-  # service of their own so that they never keep a tick waiting. Its one instance commits them in
-  # batches, which a second would only race.
-  cloud_run = merge(
-    { for name, each in local.services : name => { service = name, instances = each.instances, concurrency = 1 } },
-    { detector-events = { service = "detector", instances = 1, concurrency = 200 } },
-  )
 
   # Each pushes to the Cloud Run service of the same name.
   feeds = {

@@ -92,7 +92,7 @@ resource "google_monitoring_alert_policy" "dead_letters" {
 
   documentation {
     mime_type = "text/markdown"
-    content   = "A service gave up on a message. `tablewatch dlq list` shows it; mend the cause, then replay or drop it."
+    content   = "A service gave up on a message. `tablewatch dlq list` shows it; fix the cause, then replay or drop it."
   }
 }
 

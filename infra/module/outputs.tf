@@ -8,7 +8,7 @@ output "deployment" {
     build_source       = "gs://${google_storage_bucket.build_source.name}/source"
     config             = local.config_url
     state              = local.state_url
-    secrets            = { for name, secret in merge(google_secret_manager_secret.notifier, google_secret_manager_secret.gateway) : name => secret.secret_id }
+    secrets            = { for name, secret in google_secret_manager_secret.notifier : name => secret.secret_id }
     scan_every_minutes = var.scan_every_minutes
     query_project      = local.query_project
     watched_projects   = var.watched_projects
@@ -32,7 +32,7 @@ output "grants" {
 
 output "gateway_url" {
   description = "The gateway's address, for Slack's app and OpenLineage's clients. Null without one."
-  value       = one(google_cloud_run_v2_service.gateway[*].uri)
+  value       = one([for name in local.gateways : google_cloud_run_v2_service.service[name].uri])
 }
 
 output "dashboard_url" {

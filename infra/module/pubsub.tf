@@ -37,7 +37,7 @@ resource "google_pubsub_topic_iam_member" "publish" {
 }
 
 resource "google_cloud_run_v2_service_iam_member" "push" {
-  for_each = local.cloud_run
+  for_each = local.feeds
   project  = var.project
   location = var.region
   name     = google_cloud_run_v2_service.service[each.key].name

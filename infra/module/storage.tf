@@ -3,6 +3,7 @@
 locals {
   config_url = "gs://${google_storage_bucket.config.name}/tablewatch.yaml"
   state_url  = "bigquery://${var.project}/${google_bigquery_dataset.state.dataset_id}"
+  state_env  = { TABLEWATCH_CONFIG = local.config_url, TABLEWATCH_STATE = local.state_url }
 }
 
 resource "google_bigquery_dataset" "state" {
@@ -70,9 +71,10 @@ resource "google_storage_bucket_iam_member" "config" {
   member   = local.members[each.key]
 }
 
-# Only the containers. Values are added with gcloud, so that they never enter Terraform's state.
+# The secrets of the notifier and the gateway. gcloud adds their values, which thus never enter
+# Terraform's state. The name stays, or `make deploy-grants` would have to apply them to move them.
 resource "google_secret_manager_secret" "notifier" {
-  for_each   = var.secrets
+  for_each   = setunion(var.secrets, keys(local.gateway_topics))
   project    = var.project
   secret_id  = "tablewatch-${lower(replace(each.key, "_", "-"))}"
   labels     = local.labels

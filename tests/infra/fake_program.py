@@ -65,6 +65,8 @@ def terraform(world, words, flags):
         case ["init"]:
             bucket = flags["backend-config"].removeprefix("bucket=")
             need(bucket in world["buckets"], "no bucket for the state")
+        case ["state", "list"]:
+            print(*world["addresses"], sep="\n")
         case ["output", "grants"]:
             print(json.dumps(world["grants"]))
         case ["output", "dashboard_url"]:

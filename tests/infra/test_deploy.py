@@ -35,6 +35,7 @@ DEPLOYMENT = {
 }
 EMPTY = {
     "deployment": DEPLOYMENT,
+    "addresses": [],
     "apis": [],
     "buckets": {},
     "foundation": False,
@@ -228,14 +229,26 @@ def test_a_platform_team_gets_its_grants_before_anything_needs_them(checkout):
     assert checkout.project["state_key"] == key
 
 
-@pytest.mark.parametrize("task", ["deploy", "deploy-grants"])
-def test_a_targeted_apply_names_every_moved_resource(checkout, task):
-    checkout.start_from(DEPLOYED)
+@pytest.mark.parametrize(
+    ("task", "part"), [("deploy", "foundation"), ("deploy-grants", "accounts")]
+)
+@pytest.mark.parametrize("done", [0, 4, None], ids=["none done", "some done", "all done"])
+def test_a_targeted_apply_names_both_ends_of_each_pending_move_and_no_other(
+    checkout, task, part, done
+):
+    text = (deploy.ROOT / "infra/module/moved.tf").read_text()
+    moves = re.findall(r"from = (\S+)\n +to += (\S+)", text)
+    made = moves[:done]
+    pending = moves[len(made) :]
+    stored = [new for _, new in made] + [old for old, _ in pending]
+    checkout.start_from(DEPLOYED | {"addresses": [f"module.tablewatch.{each}" for each in stored]})
     assert checkout.make(task, "PROJECT=acme-ops").returncode == 0
     [call] = [call for call in checkout.project["calls"] if "-target" in call]
-    moves = (deploy.ROOT / "infra/module/moved.tf").read_text()
-    moved = set(re.findall(r"(?:from|to) += ([\w.]+)", moves))
-    assert moved < set(re.findall(r"-target=module.tablewatch.(\S+)", call))
+    targets = set(re.findall(r"-target=module.tablewatch.(\S+)", call))
+    ends = [f"terraform_data.{part}", *(end for move in pending for end in move)]
+    assert all(end in targets or end.partition("[")[0] in targets for end in ends)
+    assert all(any(end.startswith(target) for end in ends) for target in targets)
+    assert "google_cloud_run_v2_service.service" not in targets
 
 
 def test_a_build_is_tried_again_while_its_grants_come_into_force_but_not_for_ever(checkout):

@@ -18,7 +18,7 @@ variables {
 run "no_dashboard" {
   assert {
     condition = (
-      length(google_cloud_run_v2_service.dashboard) + length(google_project_service.iap) == 0 &&
+      !contains(keys(google_cloud_run_v2_service.service), "dashboard") && length(google_project_service.iap) == 0 &&
       !contains(keys(google_service_account.service), "dashboard") && output.dashboard_url == null &&
       !contains(google_cloud_run_v2_service.service["notifier"].template[0].containers[0].env[*].name, "TABLEWATCH_DASHBOARD_URL")
     )
@@ -33,10 +33,10 @@ run "viewers_only" {
 
   assert {
     condition = (
-      google_cloud_run_v2_service.dashboard[0].iap_enabled &&
-      google_cloud_run_v2_service.dashboard[0].invoker_iam_disabled != true &&
+      google_cloud_run_v2_service.service["dashboard"].iap_enabled &&
+      google_cloud_run_v2_service.service["dashboard"].invoker_iam_disabled != true &&
       google_cloud_run_v2_service_iam_member.iap_invokes[0].member == "serviceAccount:service-123456789012@gcp-sa-iap.iam.gserviceaccount.com" &&
-      one([for env in google_cloud_run_v2_service.dashboard[0].template[0].containers[0].env : env.value if env.name == "TABLEWATCH_IAP_AUDIENCE"]) == "/projects/123456789012/locations/europe-west1/services/tablewatch-dashboard"
+      one([for env in google_cloud_run_v2_service.service["dashboard"].template[0].containers[0].env : env.value if env.name == "TABLEWATCH_IAP_AUDIENCE"]) == "/projects/123456789012/locations/europe-west1/services/tablewatch-dashboard"
     )
     error_message = "Only IAP may call the dashboard, which must know its own audience."
   }
@@ -56,7 +56,7 @@ run "viewers_only" {
   }
 
   assert {
-    condition     = google_cloud_run_v2_service.dashboard[0].template[0].scaling[0].min_instance_count == 0 && output.deployment.optional_services == tolist(["dashboard"])
+    condition     = google_cloud_run_v2_service.service["dashboard"].template[0].scaling[0].min_instance_count == 0 && output.deployment.optional_services == tolist(["dashboard"])
     error_message = "The dashboard must scale to zero, and `make deploy` must build it."
   }
 }
@@ -75,7 +75,7 @@ run "actors" {
   assert {
     condition = (
       [for grant in google_pubsub_topic_iam_member.dashboard : grant.topic] == ["tablewatch-ticks", "tablewatch-transitions"] &&
-      one([for env in google_cloud_run_v2_service.dashboard[0].template[0].containers[0].env : env.value if env.name == "TABLEWATCH_DASHBOARD_ACTORS"]) == "user:oncall@example.com"
+      one([for env in google_cloud_run_v2_service.service["dashboard"].template[0].containers[0].env : env.value if env.name == "TABLEWATCH_DASHBOARD_ACTORS"]) == "user:oncall@example.com"
     )
     error_message = "The dashboard must know its actors, and reach the detector and the notifier for them."
   }

@@ -18,7 +18,7 @@ variables {
 run "no_gateway" {
   assert {
     condition = (
-      length(google_cloud_run_v2_service.gateway) + length(google_pubsub_topic_iam_member.notifier_accepts) == 0 &&
+      !contains(keys(google_cloud_run_v2_service.service), "gateway") && length(google_pubsub_topic_iam_member.notifier_accepts) == 0 &&
       !contains(keys(google_service_account.service), "gateway") && output.gateway_url == null
     )
     error_message = "By default there must be no gateway, and no account or grant for one."
@@ -54,7 +54,7 @@ run "gateway_for_slack" {
 
   assert {
     condition = (
-      google_cloud_run_v2_service.gateway[0].template[0].service_account == "tablewatch-gateway@acme-ops.iam.gserviceaccount.com" &&
+      google_cloud_run_v2_service.service["gateway"].template[0].service_account == "tablewatch-gateway@acme-ops.iam.gserviceaccount.com" &&
       output.deployment.optional_services == tolist(["gateway"]) && contains(keys(output.deployment.secrets), "SLACK_SIGNING_SECRET")
     )
     error_message = "The gateway must run as its own account, and `make deploy` must build it and fill its secret."
@@ -73,7 +73,7 @@ run "gateway_for_openlineage" {
 
   assert {
     condition = anytrue([
-      for env in google_cloud_run_v2_service.gateway[0].template[0].containers[0].env :
+      for env in google_cloud_run_v2_service.service["gateway"].template[0].containers[0].env :
       env.name == "TABLEWATCH_LINEAGE_ONLY" && env.value == "true"
     ])
     error_message = "Unless it is told that it serves only OpenLineage, it will not start without Slack's secret."
