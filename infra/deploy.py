@@ -70,7 +70,7 @@ def deploy_all(project: str, config_path: str, release: str) -> None:
     if deployment.kms_key:  # Not sooner: the grant on the key may have needed `deploy-grants`.
         key = f"--default-encryption-key={deployment.kms_key}"
         _gcloud(project, "storage", "buckets", "update", f"gs://{_state_bucket(project)}", key)
-    _compare(config, deployment, project)
+    _check_agreement(config, deployment, project)
     _fill_secrets(project, deployment)
 
     # Readers before writers, so that nothing new is sent to a service that cannot read it yet.
@@ -110,7 +110,7 @@ def deploy_grants(project: str) -> None:
 
 def deploy_one(project: str, service: str, release: str) -> None:
     """Replace one service's image, and change nothing else."""
-    deployment = _existing(project)
+    deployment = _existing_deployment(project)
     if service in _OPTIONAL and service not in deployment.optional_services:
         raise BadInput(f"there is no {service}: switch it on in {SETTINGS}, and run `make deploy`")
     release = release or build(project, deployment, [service])
@@ -122,8 +122,8 @@ def deploy_config(project: str, config_path: str) -> None:
     """Upload the config and its lineage files, which the services then read by themselves."""
     config = ConfigSource(config_path).current()
     lineage = lineage_uploads(config)
-    deployment = _existing(project)
-    _compare(config, deployment, project)
+    deployment = _existing_deployment(project)
+    _check_agreement(config, deployment, project)
     _upload(project, deployment, config_path, lineage)
     print(f"\nThe next scan uses the new {deployment.config}.")
 
@@ -150,17 +150,17 @@ def build(
         if attempt:
             print("New grants take a few minutes to work; trying again shortly.", file=sys.stderr)
             time.sleep(pause_seconds)
-        said = ""
+        output = ""
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             for line in process.stderr or ():
                 sys.stderr.write(line)
-                said += line
+                output += line
         if process.returncode == 0:
             return release
-        if started := re.search(r"/builds/([0-9a-f-]{36})", said):
+        if started := re.search(r"/builds/([0-9a-f-]{36})", output):
             time.sleep(pause_seconds / 3)  # The last lines take a moment to reach Cloud Logging.
-            said += _print_build_log(project, started[1])
-        if not _NOT_YET_GRANTED.search(said):
+            output += _print_build_log(project, started[1])
+        if not _NOT_YET_GRANTED.search(output):
             break
     raise Unavailable("the build failed, and no service was changed; the reason is above")
 
@@ -245,14 +245,14 @@ def _deployment() -> Deployment:
         raise BadInput("another version of the module was applied: run `make deploy`") from None
 
 
-def _existing(project: str) -> Deployment:
+def _existing_deployment(project: str) -> Deployment:
     if not _has_state_bucket(project):
         raise BadInput(f"nothing is deployed in {project}: run `make deploy PROJECT={project}`")
     _connect_terraform(project)
     return _deployment()
 
 
-def _compare(config: Config, deployment: Deployment, project: str) -> None:
+def _check_agreement(config: Config, deployment: Deployment, project: str) -> None:
     if problems := list(disagreements(config, deployment, project)):
         advice = f"fix the config, or else {SETTINGS} and run `make deploy PROJECT={project}`"
         raise BadInput("\n".join(["the config and the deployment disagree:", *problems, advice]))

@@ -16,7 +16,7 @@ from tablewatch.errors import BadInput, Unavailable
 
 _NOT_FOUND = 127  # As a shell exits when it cannot start a command.
 _LINES_KEPT = 12
-_DECORATION = re.compile(r"\x1b\[[0-9;]*m|\b\d\d:\d\d:\d\d  ")
+_COLOUR_OR_TIME = re.compile(r"\x1b\[[0-9;]*m|\b\d\d:\d\d:\d\d  ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class DbtExit:
     wrote_results: bool | None = None
     """None if that is not known."""
 
-    def in_words(self, error_text: bool) -> str:
+    def describe(self, error_text: bool) -> str:
         """Why the run counts as failed, with the end of dbt's output if that may be shown."""
         text = f"dbt did not finish, and exited with {self.code}"
         return f"{text}: {self.last_lines}" if error_text and self.last_lines else text
@@ -49,7 +49,7 @@ def run_dbt(command: Sequence[str], results: str) -> DbtExit:
             print(line, end="", flush=True)
             if "Encountered an error" in line:
                 last.clear()
-            elif plain := _DECORATION.sub("", line).strip():
+            elif plain := _COLOUR_OR_TIME.sub("", line).strip():
                 last.append(plain)
     code = process.returncode if process.returncode >= 0 else 128 - process.returncode
     return DbtExit(code, " ".join(last), _revision(results) not in (before, None))

@@ -9,7 +9,7 @@ from tablewatch.clients.files import open_file
 from tablewatch.errors import BadInput
 from tablewatch.times import describe_duration
 from tablewatch_console.dbt.command import DbtExit, project_name
-from tablewatch_console.dbt.sources import ingest_no_sources, ingest_sources
+from tablewatch_console.dbt.sources import ingest_sources, ingest_stopped_freshness
 from tablewatch_console.incidents.sending import confirm
 from tablewatch_console.incidents.session import Session
 from tablewatch_console.output import say, warn
@@ -19,31 +19,31 @@ _NODES_FAILED = 1  # dbt's exit code when it finished with failures. A higher on
 _OLD = timedelta(hours=1)
 
 
-def ingest(session: Session, file: str, ended: DbtExit) -> None:
-    """Record a run and say what came of it; raises BadInput if there is nothing usable."""
+def ingest(session: Session, file: str, dbt_exit: DbtExit) -> None:
+    """Record a run and print the outcome; raises BadInput if there is nothing usable."""
     where = "standard input" if file == "-" else file
     content, is_sources = cache(lambda: _content(file, where)), False
-    if ended.code <= _NODES_FAILED and ended.wrote_results is not False:
+    if dbt_exit.code <= _NODES_FAILED and dbt_exit.wrote_results is not False:
         with suppress(BadInput):  # It is raised again below, if it matters.
             is_sources = is_source_results(content())
     if is_sources:
         ingest_sources(session, content(), where)
         return
-    if ended.code and file.endswith("sources.json"):
-        ingest_no_sources(session, where, ended)
+    if dbt_exit.code and file.endswith("sources.json"):
+        ingest_stopped_freshness(session, where, dbt_exit)
         return
     results, now = DbtResults(where, session.config), session.now()
     outcomes: tuple[RunOutcome, ...] = ()
-    if not ended.code:
-        if ended.wrote_results is False:
+    if not dbt_exit.code:
+        if dbt_exit.wrote_results is False:
             raise BadInput(f"the command succeeded but did not write {where}; check the path")
         outcomes = results.outcomes(content())
-    elif ended.wrote_results is not False:
+    elif dbt_exit.wrote_results is not False:
         with suppress(BadInput):  # dbt may have stopped before or while it wrote the file.
             outcomes = results.outcomes(content())
-    explained = ended.code == _NODES_FAILED and any(each.has_errors for each in outcomes)
-    if ended.code and not explained:
-        error = ended.in_words(session.config.error_text)
+    explained = dbt_exit.code == _NODES_FAILED and any(each.has_errors for each in outcomes)
+    if dbt_exit.code and not explained:
+        error = dbt_exit.describe(session.config.error_text)
         outcomes += (results.stopped(project_name(file), now, error, outcomes),)
     elif outcomes and (age := now - outcomes[0].at) > _OLD:
         warn(
@@ -55,9 +55,9 @@ def ingest(session: Session, file: str, ended: DbtExit) -> None:
     elif results.is_unwatched(outcomes[-1]):
         say(f"Nothing to record: it ran on {outcomes[-1].datasets[0]}, which is not watched.")
     else:
-        if untied := sum(each.untied_tests for each in outcomes):
+        if count := sum(each.untied_tests for each in outcomes):
             warn(
-                f"the table of {untied:,} of the tests is not known, so they count as steps of the "
+                f"the table of {count:,} of the tests is not known, so they count as steps of the "
                 "pipeline; keep the run's manifest.json beside its results"
             )
         confirm(session.sender.send(Ingest(**session.stamp(None), outcomes=outcomes)))

@@ -14,7 +14,7 @@ from tablewatch_detector.api import (
 
 
 def ingest_sources(session: Session, content: bytes, where: str) -> None:
-    """Record a sources.json and say what came of it."""
+    """Record a sources.json and print the outcome."""
     results = parse_source_results(content, where, session.config)
     for warning in results.warnings:
         warn(warning)
@@ -30,9 +30,9 @@ def ingest_sources(session: Session, content: bytes, where: str) -> None:
     confirm(session.sender.send(command))
 
 
-def ingest_no_sources(session: Session, where: str, ended: DbtExit) -> None:
+def ingest_stopped_freshness(session: Session, where: str, dbt_exit: DbtExit) -> None:
     """Record that `dbt source freshness` stopped without results."""
-    results, error = DbtResults(where, session.config), ended.in_words(session.config.error_text)
+    results, error = DbtResults(where, session.config), dbt_exit.describe(session.config.error_text)
     stopped = results.of_source_freshness(project_name(where), session.now(), error)
     if results.is_unwatched(stopped):
         say(f"Nothing to record: it ran on {stopped.datasets[0]}, which is not watched.")

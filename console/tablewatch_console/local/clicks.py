@@ -1,4 +1,4 @@
-"""Hears clicks on Slack's buttons by Socket Mode, for `tablewatch run --every`."""
+"""Receives clicks on Slack's buttons by Socket Mode, for `tablewatch run --every`."""
 
 import logging
 import threading
@@ -30,7 +30,7 @@ _RETRY_SECONDS = 30.0
 
 @contextmanager
 def hearing_clicks(source: ConfigSource, clock: Clock) -> Iterator[None]:
-    """Carry out clicks on threads of their own, so that none waits for a scan or delays one."""
+    """Handle clicks on a separate thread, so that clicks and scans never wait for each other."""
     if not (token := secret("SLACK_APP_TOKEN")):
         if source.current().slack_buttons:
             warn("`slack_buttons` is on, but without SLACK_APP_TOKEN this process hears no click")
@@ -38,7 +38,7 @@ def hearing_clicks(source: ConfigSource, clock: Clock) -> Iterator[None]:
         return
     pipeline, stopped = Pipeline(source, clock), threading.Event()
     with ThreadPoolExecutor(1) as worker:
-        app = bolt_app(partial(_queue, worker, pipeline), None)
+        app = bolt_app(partial(_submit, worker, pipeline), None)
         with closing(SocketModeHandler(app, token, web_client=web_client(token))) as handler:
             # Connecting may hang, and scans must not wait for Slack.
             arguments = handler.connect, stopped, lambda: source.current().slack_buttons
@@ -52,7 +52,7 @@ def hearing_clicks(source: ConfigSource, clock: Clock) -> Iterator[None]:
 def _connect(
     connect: Callable[[], None], stopped: threading.Event, wanted: Callable[[], bool]
 ) -> None:
-    """Try until it works. After that the client reconnects by itself."""
+    """Connect, retrying until it works. After that the client reconnects by itself."""
     last = ""
     while not stopped.is_set():
         try:
@@ -68,11 +68,11 @@ def _connect(
         stopped.wait(_RETRY_SECONDS)
 
 
-def _queue(worker: ThreadPoolExecutor, pipeline: Pipeline, click: Click) -> None:
-    worker.submit(_carry_out, pipeline, click)
+def _submit(worker: ThreadPoolExecutor, pipeline: Pipeline, click: Click) -> None:
+    worker.submit(_handle, pipeline, click)
 
 
-def _carry_out(pipeline: Pipeline, click: Click) -> None:
+def _handle(pipeline: Pipeline, click: Click) -> None:
     say(one_line(f"{click.by} clicked {click.choice.capitalize()} in Slack."))
     try:
         pipeline.click(click)

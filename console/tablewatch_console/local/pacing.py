@@ -20,7 +20,7 @@ def repeat(
     timer: Callable[[], float] = time.monotonic,
     sleep: Callable[[float], None] = time.sleep,
 ) -> None:
-    """Tick now and then `every` so often, and wake in between. Missed ticks are not made up."""
+    """Call `tick` now and at each interval, and `wake` in between. Missed ticks are skipped."""
     tick_at = wake_at = timer()
     while not stopped():
         now = timer()
@@ -36,7 +36,7 @@ def repeat(
 
 @contextmanager
 def stop_requests() -> Iterator[Callable[[], bool]]:
-    """Yields whether SIGINT or SIGTERM has come. A second one interrupts at once."""
+    """Yields a function that says whether SIGINT or SIGTERM came. A second one interrupts."""
     asked = False
 
     def ask(*_: object) -> None:

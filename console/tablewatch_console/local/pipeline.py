@@ -32,7 +32,7 @@ from tablewatch_statuslog.handler import Statuslog
 
 
 class Pipeline:
-    """The services' own handlers, on the state that the config names when this is made."""
+    """Calls the services' handlers. A later change of the config's `state` does not apply."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class Pipeline:
         try:
             findings = self._scan(every)
         except Exception:
-            # Retries and reminders are due all the same, but the first failure is the one to raise.
+            # Still send retries and reminders, but raise the scan's error rather than theirs.
             with suppress(Unavailable):
                 self.wake()
             raise
@@ -79,7 +79,7 @@ class Pipeline:
                     self._notifier.handle(transitions, Budget())
 
     def take_sent(self) -> list[Delivery]:
-        """What this pipeline has sent since it was last asked."""
+        """Return and forget the messages that were sent since the last call."""
         sent, self._sent[:] = list(self._sent), []
         return sent
 
@@ -104,7 +104,7 @@ class _RecordingChannel(DeliveryChannel):
     channel: DeliveryChannel
     sent: list[Delivery]
     unsure: set[str]
-    """Our own sends whose outcome is not known. A look-up also finds other processes' posts."""
+    """This process's sends with an unknown outcome. `find` must not record another's as ours."""
 
     def send(self, delivery: Delivery, budget: Budget) -> Sent | NotSent | Unsure:
         outcome = self.channel.send(delivery, budget)

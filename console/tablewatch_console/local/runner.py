@@ -16,11 +16,11 @@ from tablewatch_notifier.api import Form
 
 log = logging.getLogger(__name__)
 
-_MAX_LINES = 5  # Of one kind, for one scan.
+_MAX_LINES = 5  # How many warnings, and how many sent messages, are listed for one scan.
 
 
 class Runner:
-    """Each step returns whether it succeeded. Only a bad config at the start is raised."""
+    """Prints errors and goes on. It raises only if the config is bad at the first scan."""
 
     def __init__(self, source: ConfigSource, clock: Clock, every: timedelta | None) -> None:
         self._source, self._clock, self._every = source, clock, every
@@ -28,7 +28,7 @@ class Runner:
         self._started = False
         self._last_error = ""
         for handler in logging.getLogger().handlers:
-            # What is still pending is said once at the end, not at each attempt.
+            # Pending deliveries are printed once after the scan, not logged at each attempt.
             handler.addFilter(
                 lambda record: getattr(record, "event", None) not in ("pending", "undelivered")
             )
@@ -89,7 +89,7 @@ class Runner:
         except TablewatchError as error:
             if isinstance(error, BadInput) and not self._started:
                 raise
-            if str(error) != self._last_error:  # A state that is down fails every step alike.
+            if str(error) != self._last_error:  # An outage gives every step the same error.
                 say_error(error)
             self._last_error = str(error)
         except BrokenPipeError:

@@ -24,9 +24,9 @@ from tablewatch_gateway.slack import REPLY_SECONDS, bolt_app
 log = logging.getLogger(__name__)
 
 CLICK_BYTES = 2**20  # A click comes with the whole message that it was on.
-_CLICK_SECONDS = 1.5  # With a reply after it, inside the 3 s for which Slack waits.
+_CLICK_SECONDS = 1.5  # Leaves time for a reply within the 3 s that Slack waits.
 _PUBLISH_SECONDS = 15.0
-_BOOT_ERROR = 3  # The exit code on which gunicorn stops, where it would otherwise respawn.
+_BOOT_ERROR = 3  # On this exit code gunicorn stops, rather than restart the worker.
 
 Answer = tuple[dict[str, str], int]
 
@@ -45,7 +45,7 @@ def create_app() -> Flask:
 
 
 def _secrets() -> tuple[str | None, str | None]:
-    """Slack's signing secret and the lineage key. Slack's may be left out only on purpose."""
+    """Slack's signing secret and the lineage key. The first is needed unless lineage-only."""
     signing_secret, key = secret("SLACK_SIGNING_SECRET"), secret("TABLEWATCH_LINEAGE_KEY")
     if os.environ.get("TABLEWATCH_LINEAGE_ONLY", "").strip().lower() == "true":
         if not key:

@@ -18,7 +18,7 @@ from tablewatch.messages.clicks import Click, read_button_value
 log = logging.getLogger(__name__)
 
 REPLY_SECONDS = 0.7
-"""The timeout of a reply that is made before Slack has had its answer."""
+"""The timeout of a reply to the person, which is sent while Slack waits for the HTTP response."""
 _SILENT = logging.Logger("slack_bolt", logging.CRITICAL)  # Its entries quote whole requests.
 
 
@@ -31,10 +31,10 @@ def bolt_app(send: Callable[[Click], None], signing_secret: str | None) -> App:
         name="slack_bolt.app",  # Bolt silences the logger of this name too.
         logger=_SILENT,
         signing_secret=signing_secret or secrets.token_hex(),
-        # It calls none of Slack's methods, so it needs no token, not even one that is at hand.
+        # It calls none of Slack's methods, so it must not pick up SLACK_BOT_TOKEN.
         client=WebClient(),
         authorize=lambda: AuthorizeResult(enterprise_id=None, team_id=None),
-        ssl_check_enabled=False,  # That is answered before the signature is checked.
+        ssl_check_enabled=False,  # Bolt would answer it without checking the signature.
         process_before_response=True,  # Cloud Run gives no CPU once the answer is sent.
     )
 

@@ -35,7 +35,7 @@ _LISTED_BYTES = 2000
 _Command = Callable[..., None]
 
 
-def _where(function: _Command) -> _Command:
+def _queue_options(function: _Command) -> _Command:
     for option in (
         config_option,
         click.option(
@@ -43,7 +43,7 @@ def _where(function: _Command) -> _Command:
             type=DurationType(),
             default="5s",
             show_default=True,
-            help="How long Pub/Sub must offer nothing new before the queue counts as read.",
+            help="Stop reading once Pub/Sub has sent nothing for this long.",
         ),
         project_option,
         click.option(
@@ -51,13 +51,14 @@ def _where(function: _Command) -> _Command:
             type=click.Choice([*(one.name for one in SERVICES), "all"], case_sensitive=False),
             default="all",
             show_default=True,
+            help="Whose dead letters.",
         ),
     ):
         function = option(function)
     return function
 
 
-def _which(function: _Command) -> _Command:
+def _id_arguments(function: _Command) -> _Command:
     everything = click.option("--all", "everything", is_flag=True, help="Every dead letter.")
     return click.argument("ids", nargs=-1, metavar="[ID]...")(everything(function))
 
@@ -68,21 +69,21 @@ def command() -> None:
 
 
 @command.command("list")
-@_where
+@_queue_options
 @format_option
-def list_letters(form: str, **where: Any) -> None:
+def list_letters(form: str, **options: Any) -> None:
     """List the dead letters, oldest first. Nothing is consumed."""
-    with _queue((), **where) as queue:
+    with _queue((), **options) as queue:
         _list(queue.letters, form)
 
 
 @command.command("show")
-@_which
-@_where
+@_id_arguments
+@_queue_options
 @format_option
-def show_letters(ids: tuple[str, ...], everything: bool, form: str, **where: Any) -> None:
+def show_letters(ids: tuple[str, ...], everything: bool, form: str, **options: Any) -> None:
     """Print dead letters whole, with their attributes. Nothing is consumed."""
-    with _queue(_chosen(ids, everything), **where) as queue:
+    with _queue(_require_ids_or_all(ids, everything), **options) as queue:
         if form != "table":
             show([letter.record(utc_now()) for letter in queue.letters], _FIELDS, form)
             return
@@ -95,12 +96,12 @@ def show_letters(ids: tuple[str, ...], everything: bool, form: str, **where: Any
 
 
 @command.command("replay")
-@_which
-@_where
+@_id_arguments
+@_queue_options
 @format_option
 @click.option("--dry-run", is_flag=True, help="List what would be replayed, and change nothing.")
 def replay_letters(
-    ids: tuple[str, ...], everything: bool, form: str, dry_run: bool, **where: Any
+    ids: tuple[str, ...], everything: bool, form: str, dry_run: bool, **options: Any
 ) -> None:
     """Send dead letters to their service again, oldest first.
 
@@ -110,7 +111,7 @@ def replay_letters(
     from tablewatch.clients.bus import PubSubBus
     from tablewatch_console.dead_letters.removal import replay
 
-    with _queue(_chosen(ids, everything), **where) as queue:
+    with _queue(_require_ids_or_all(ids, everything), **options) as queue:
         if queue.letters and not dry_run:
             replay(queue.letters, queue.leases, PubSubBus(queue.project), say)
         if dry_run or form != "table":
@@ -120,8 +121,8 @@ def replay_letters(
 
 
 @command.command("drop")
-@_which
-@_where
+@_id_arguments
+@_queue_options
 @format_option
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @click.option(
@@ -131,7 +132,12 @@ def replay_letters(
     help="A new file to save them in. Default: ./dead-letters-TIME.jsonl.",
 )
 def drop_letters(
-    ids: tuple[str, ...], everything: bool, form: str, yes: bool, output: Path | None, **where: Any
+    ids: tuple[str, ...],
+    everything: bool,
+    form: str,
+    yes: bool,
+    output: Path | None,
+    **options: Any,
 ) -> None:
     """Save dead letters to a file, and remove them from the queue."""
     from tablewatch_console.dead_letters.removal import drop
@@ -139,7 +145,7 @@ def drop_letters(
     path = output or Path(f"dead-letters-{utc_now():%Y%m%dT%H%M%S.%fZ}.jsonl")
     if os.path.lexists(path):
         raise BadInput(f"{path} exists and is never overwritten; name a new file with --output")
-    with _queue(_chosen(ids, everything), **where) as queue:
+    with _queue(_require_ids_or_all(ids, everything), **options) as queue:
         _list(queue.letters, form)
         if not queue.letters:
             return
@@ -159,7 +165,7 @@ def _confirm(question: str) -> None:
         raise BadInput("nothing was dropped; answer y, or pass --yes")
 
 
-def _chosen(ids: tuple[str, ...], everything: bool) -> tuple[str, ...]:
+def _require_ids_or_all(ids: tuple[str, ...], everything: bool) -> tuple[str, ...]:
     if bool(ids) == everything:
         raise click.UsageError("give either ids from `tablewatch dlq list`, or --all")
     return ids

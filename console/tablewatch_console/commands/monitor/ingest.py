@@ -38,7 +38,7 @@ def command(
         raise BadInput("a command to run goes with neither --exit-code nor standard input")
     if dbt and dbt[0].lower().endswith(".json"):
         raise BadInput(f"ingest takes one file at a time, and {dbt[0]} is a second")
-    # dbt runs before the config is read, so that no fault of the monitor's keeps it from running.
+    # dbt runs before the config is read, so that a problem in Tablewatch never blocks it.
     ended = run_dbt(dbt, file) if dbt else DbtExit(exit_code or 0)
     dbt_code = ended.code if dbt else 0
     try:

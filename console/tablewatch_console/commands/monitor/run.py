@@ -22,7 +22,7 @@ def command(once: bool, every: timedelta | None, location: str | None) -> None:
     It goes on until it is stopped, through failed scans and bad edits of the config. With --once
     it exits 0 even if tables are stale, and 3 if something could not be checked or delivered.
 
-    With `slack_buttons: true` and SLACK_APP_TOKEN, it hears the buttons for as long as it runs.
+    With `slack_buttons: true` and SLACK_APP_TOKEN, it also handles clicks on Slack's buttons.
     """
     if once and every:
         raise click.UsageError(

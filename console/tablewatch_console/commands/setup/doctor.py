@@ -23,7 +23,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "could not chec
 @format_option
 @project_option
 @click.option("--skip", multiple=True, metavar="GROUP", help="Leave out a group, such as pubsub.")
-@click.option("--send-test", is_flag=True, help="Also send a marked test alert down every route.")
+@click.option("--send-test", is_flag=True, help="Also send a test alert to every destination.")
 def command(
     location: str | None, form: str, project: str | None, skip: tuple[str, ...], send_test: bool
 ) -> None:

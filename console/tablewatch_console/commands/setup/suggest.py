@@ -1,4 +1,4 @@
-"""`tablewatch suggest`: declared checks that a table has always met."""
+"""`tablewatch suggest`: declared checks that a table's recent rows pass."""
 
 import click
 
@@ -17,7 +17,7 @@ from tablewatch_console.output import say
 )
 @config_option
 def command(table: str, days: int, location: str | None) -> None:
-    """Print the declared checks that a table's past has always met, ready to paste.
+    """Print checks that a table's recent rows all pass, ready to paste into the config.
 
     TABLE is project.dataset.table, or shards such as project.dataset.events_*. Its rows are read
     within the byte caps, and none of their values is printed. Nothing is written or sent.
