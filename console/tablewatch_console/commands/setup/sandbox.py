@@ -29,8 +29,8 @@ def command() -> None:
 def bigquery(port: int) -> None:
     """Serve an empty stand-in for BigQuery, in which every project name exists.
 
-    Google's clients can create datasets and tables in it, run SQL and stream rows; it runs no
-    load or copy jobs. It keeps nothing once it is stopped.
+    Google's clients can create datasets and tables in it, run SQL, stream rows, copy tables
+    and upload CSV, JSON lines and Parquet. It keeps nothing once it is stopped.
     """
     with demo_extra():
         from tablewatch_sandbox.bigquery import Warehouse, create_app

@@ -37,15 +37,15 @@ class Translation:
     `views` and `terms` are parts of its syntax tree, which must not be changed.
     """
 
-    def __init__(self, tree: Node, types: Mapping[str, str]) -> None:
-        self._tree, self._types = tree, types
+    def __init__(self, tree: Node, parameters: dict[str, str]) -> None:
+        self._tree, self._parameters = tree, parameters
         self.views, self.terms = _tables(tree), list(billing.conditions(tree))
 
     def run(self, parameters: Mapping[str, Parameter], rows: list[str]) -> Result:
         """Run it. `rows` has a literal of JSON for each view."""
         prepared, used = self._prepared
         arguments = {f"rows{number}": text for number, text in enumerate(rows)}
-        arguments |= {f"p{number}": constant(*p) for number, p in enumerate(parameters.values())}
+        arguments |= {name: constant(*each) for name, each in parameters.items()}
         return prepared.run([arguments[name] for name in used])
 
     @cached_property
@@ -55,11 +55,7 @@ class Translation:
         for number, node in enumerate(_tables(tree)):
             view = view_named(path_of(node))[1]
             substitute(node, relation(view, _argument(f"rows{number}", "VARCHAR")))
-        values = {
-            name: _argument(f"p{number}", kind)
-            for number, (name, kind) in enumerate(self._types.items())
-        }
-        sql = render(adapt(tree, Bindings(datetime.min.replace(tzinfo=UTC), values)))
+        sql = render(adapt(tree, Bindings(datetime.min.replace(tzinfo=UTC), self._parameters)))
         pieces = sql.split(_MARK)
         names = pieces[1::2]
         pieces[1::2] = (f"${number}" for number in range(1, len(names) + 1))
@@ -68,6 +64,12 @@ class Translation:
 
 def _argument(name: str, kind: str) -> str:
     return f"CAST({_MARK}{name}{_MARK} AS {kind})"
+
+
+def _parameter(name: str, parameter: Parameter) -> str:
+    # A string is written out, or DuckDB would compile a regular expression for every row.
+    kind = duck_type(parameter.kind)
+    return constant(*parameter) if kind == "VARCHAR" else _argument(name, kind)
 
 
 def path_of(node: exp.Table) -> str:
@@ -98,12 +100,12 @@ def translate(sql: str, parameters: Mapping[str, Parameter]) -> Translation | No
     """Return the query's translation, or None if it is huge or reads the clock or a table."""
     if len(sql) > _MAX_SQL or _MARK in sql or _CHANGES_BETWEEN_RUNS.search(sql):
         return None
-    types = tuple((name, duck_type(kind)) for name, (kind, _) in parameters.items())
-    return _translate(sql, types) if _ONLY_METADATA.search(sql) else None
+    given = tuple((name, _parameter(name, each)) for name, each in parameters.items())
+    return _translate(sql, given) if _ONLY_METADATA.search(sql) else None
 
 
 @lru_cache(maxsize=128)
-def _translate(sql: str, types: tuple[tuple[str, str], ...]) -> Translation | None:
+def _translate(sql: str, parameters: tuple[tuple[str, str], ...]) -> Translation | None:
     tree = parse(sql)
     tables = _tables(tree)
     if len(tables) > _MAX_VIEWS or not all(is_metadata(path_of(node)) for node in tables):
@@ -111,7 +113,7 @@ def _translate(sql: str, types: tuple[tuple[str, str], ...]) -> Translation | No
     if any(group.find(exp.Parameter) for group in tree.find_all(exp.Group)):
         return None  # DuckDB would not see that two of its parameters are the same one.
     name_columns(tree)
-    return Translation(tree, dict(types))
+    return Translation(tree, dict(parameters))
 
 
 def _tables(tree: Node) -> list[exp.Table]:
