@@ -1,12 +1,13 @@
 import os
+import tempfile
 
 import pytest
 import requests
 
 from tablewatch_console.demo import warehouse
-from tablewatch_console.demo.chapters import alert
-from tablewatch_console.demo.setting import set_stage
-from tablewatch_console.demo.stage import StoryBroken
+from tablewatch_console.demo.chapters import alert, report
+from tablewatch_console.demo.session import DemoFailed
+from tablewatch_console.demo.startup import start_demo
 
 
 def test_the_demo_ignores_the_users_settings_and_leaves_nothing_behind(rig):
@@ -27,8 +28,36 @@ def test_the_demo_ignores_the_users_settings_and_leaves_nothing_behind(rig):
 
 
 def test_the_demo_fails_if_its_story_does_not_happen():
-    with set_stage(warehouse.CONFIG, services=False) as stage:
-        warehouse.play(stage)
-        stage.slack.revoked = True
-        with pytest.raises(StoryBroken, match="one alert"):
-            alert.play(stage)
+    with start_demo(warehouse.CONFIG, services=False) as demo:
+        warehouse.play(demo)
+        demo.slack.revoked = True
+        with pytest.raises(DemoFailed, match="one alert"):
+            alert.play(demo)
+
+
+def test_a_demo_that_is_stopped_early_ends_its_second_process_and_leaves_nothing(rig):
+    process = rig.spawn("demo", env=os.environ | {"TMPDIR": str(rig.directory)})
+    assert any("nothing is sent" in line for line in process.stdout)
+    process.terminate()
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    assert list(rig.directory.iterdir()) == [rig.config]
+
+
+def test_the_demo_fails_if_its_second_process_dies(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with (
+        report.in_background(tmp_path / "report.html") as history,
+        start_demo(warehouse.CONFIG, services=False) as demo,
+    ):
+        history.process.kill()
+        with pytest.raises(DemoFailed, match="stopped before their end"):
+            history.show(demo)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_whole_demo_ends_with_its_report(rig):
+    process = rig.spawn("demo")
+    told, errors = process.communicate(timeout=600)
+    assert (process.returncode, errors) == (0, "")
+    assert "86 scans found" in told
+    assert "acme-prod" in (rig.directory / "tablewatch-demo-report.html").read_text()

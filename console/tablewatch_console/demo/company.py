@@ -105,43 +105,43 @@ def runs(first_day: datetime) -> Iterator[LoadJob]:
             at = midnight + timedelta(hours=feed.hour, minutes=chance.uniform(0, 12))
             usual = feed.rows * (0.7 if weekend else 1) * (1 + day / 600) * chance.gauss(1, 0.03)
             owed[feed] += round(usual * _LOAD_SHARES.get((feed.table, day), 1))
-            luck = chance.random()
+            draw = chance.random()
             if missed.intersection(feed.inputs):
                 missed.add(feed.table)
-            elif (feed.table, day) in _OUTAGES or luck < _risk(feed, day):
+            elif (feed.table, day) in _OUTAGES or draw < _failure_chance(feed, day):
                 missed.add(feed.table)
                 yield LoadJob(at, feed, None)
             else:
-                if feed.table == _OFTEN_LATE and luck > 0.8:
-                    at += timedelta(hours=7 + 10 * (1 - luck))
+                if feed.table == _OFTEN_LATE and draw > 0.8:
+                    at += timedelta(hours=7 + 10 * (1 - draw))
                 yield LoadJob(at, feed, owed[feed], _NEW_COLUMNS.get((feed.table, day)))
                 owed[feed] = 0
 
 
-def _risk(feed: DailyTable, day: int) -> float:
-    """The chance that a night's job fails. The teams get better."""
+def _failure_chance(feed: DailyTable, day: int) -> float:
+    """The chance that a night's job fails, which falls as the days pass."""
     return 0.06 * (1 - day / 100) if feed.weekends and 0 < day < DAYS - 4 else 0
 
 
 class Company:
-    """Plays the jobs into a warehouse as time passes."""
+    """Records the jobs in a warehouse as time passes."""
 
     def __init__(self, warehouse: Warehouse, first_day: datetime) -> None:
         self._warehouse = warehouse
-        self._ahead = sorted(runs(first_day), key=lambda run: run.at, reverse=True)
-        self._held = {feed.table: 200 * feed.rows for feed in _FEEDS}
+        self._pending = sorted(runs(first_day), key=lambda run: run.at, reverse=True)
+        self._row_counts = {feed.table: 200 * feed.rows for feed in _FEEDS}
         long_ago = first_day - timedelta(days=200)
-        for table in (*self._held, *_ABANDONED):
-            rows = self._held.get(table, 5_000)
+        for table in (*self._row_counts, *_ABANDONED):
+            rows = self._row_counts.get(table, 5_000)
             warehouse.put_table(f"{PROJECT}.{table}", modified=long_ago, rows=rows, schema=_COLUMNS)
 
     def work_until(self, now: datetime) -> None:
-        """Run the jobs that have come due, and drop those that a scan has long since seen."""
+        """Run the jobs that have come due, and forget the old ones."""
         jobs = self._warehouse.jobs
         for key in [key for key, job in jobs.items() if job.created < now - _JOBS_KEPT]:
             del jobs[key]
-        while self._ahead and self._ahead[-1].at <= now:
-            run = self._ahead.pop()
+        while self._pending and self._pending[-1].at <= now:
+            run = self._pending.pop()
             feed, name = run.feed, f"{PROJECT}.{run.feed.table}"
             self._warehouse.record_job(
                 PROJECT,
@@ -158,8 +158,8 @@ class Company:
                 user_email="etl@example.com",
             )
             if run.rows:
-                self._held[feed.table] += run.rows
-                rows = self._held[feed.table]
+                self._row_counts[feed.table] += run.rows
+                rows = self._row_counts[feed.table]
                 self._warehouse.put_table(name, modified=run.at, rows=rows, schema=run.columns)
         self._warehouse.record_job(
             PROJECT,

@@ -1,4 +1,4 @@
-"""The deployed shape on one machine: three gunicorn services joined by the Pub/Sub emulator."""
+"""The deployment, on one machine: three gunicorn services joined by the Pub/Sub emulator."""
 
 import json
 import os
@@ -26,7 +26,7 @@ from tablewatch.messages.topology import DETECTOR, FEEDS, NOTIFIER, SERVICES, Se
 from tablewatch_sandbox.serving import HOST
 
 ATTEMPTS = 5  # The fewest that Pub/Sub allows before a dead letter.
-_PATIENCE_SECONDS = 180.0
+_TIMEOUT_SECONDS = 180.0
 
 
 class Stack:
@@ -121,8 +121,8 @@ class Stack:
         return [json.loads(line) for line in lines if line.startswith('{"severity"')]
 
     def wait_for(self, condition: Callable[[], object], what: str) -> None:
-        """Return once the condition holds; raises Unavailable, with the logs' ends, if it won't."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        """Return once the condition holds; at a timeout, raise Unavailable with the last logs."""
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while not condition():
             died = any(process.poll() is not None for process in self._processes.values())
             if died or time.monotonic() > deadline:
@@ -152,7 +152,7 @@ class Stack:
             pushes = subscriber.subscription_path(self.project, feed.subscription)
             publisher.create_topic(name=topic, timeout=60)
             # Unordered, unlike a deployment: the emulator cannot dead-letter from an ordered
-            # subscription. Order only spares the services lost races.
+            # subscription. The services are correct in any order.
             request = {
                 "name": pushes,
                 "topic": topic,
@@ -168,5 +168,5 @@ class Stack:
                 },
             }
             subscriber.create_subscription(request, timeout=60)
-            # An emulator that lives on would push to whatever takes the port next.
+            # An emulator that keeps running would push to whatever takes the port next.
             undo.callback(subscriber.delete_subscription, subscription=pushes, timeout=10)

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from tablewatch.times import describe_duration
-from tablewatch_console.demo.stage import Stage, narrate
+from tablewatch_console.demo.session import DemoSession, narrate
 
 TITLE = "A small warehouse"
 
@@ -27,10 +27,10 @@ HEALTHY = {
 _HOURLY_LOADS = 21 * 24
 
 
-def play(stage: Stage) -> None:
+def play(demo: DemoSession) -> None:
     """Fill the warehouse, and show it and the config."""
-    warehouse, now = stage.warehouse, stage.warehouse.clock()
-    stage.say("Five tables, and when each was last written:")
+    warehouse, now = demo.warehouse, demo.warehouse.clock()
+    demo.say("Five tables, and when each was last written:")
     for table, age in sorted((QUIET | HEALTHY).items()):
         warehouse.put_table(table, created=now - timedelta(days=90), modified=now - age, rows=1000)
         note = ", after three weeks of hourly loads" if table == ORDERS else ""
@@ -38,5 +38,5 @@ def play(stage: Stage) -> None:
     for load in range(_HOURLY_LOADS):
         at = now - QUIET[ORDERS] - timedelta(hours=load)
         warehouse.record_job("acme-prod", destination=ORDERS, created=at, job_type="LOAD")
-    stage.say("\nAnd the whole config:")
+    demo.say("\nAnd the whole config:")
     narrate(CONFIG.rstrip(), margin="  ")

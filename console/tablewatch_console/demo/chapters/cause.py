@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import click
 
-from tablewatch_console.demo.stage import Stage, narrate
+from tablewatch_console.demo.session import DemoSession, narrate
 
 TITLE = "One broken source, one alert"
 
@@ -24,39 +24,39 @@ _ERROR = "Field amount has changed type from NUMERIC to STRING"
 _NIGHTS = 21
 
 
-def play(stage: Stage) -> None:
-    """One scan, a retry, and the triage that the retry cannot spoil."""
-    _three_weeks(stage)
-    stage.say(
+def play(demo: DemoSession) -> None:
+    """One scan, a retry, and the triage from before the retry."""
+    _record_three_weeks(demo)
+    demo.say(
         f"Each night a job loads {SOURCE}, and four tables are built on it. For two nights the "
         "load has failed. Three of the four wait for it; the margin is rebuilt regardless, so it "
-        "looks fresh. Tablewatch reads that from job history, and is only told where to look:"
+        "looks fresh. Tablewatch learns all this from job history. It is only told which "
+        "project runs the jobs:"
     )
-    stage.add_config(f"job_projects: [{_JOBS}]\n")
-    sent = stage.scan()
-    stage.expect(len(sent) == 1 and SOURCE in sent[0].text, "one alert, led by the source")
-    stage.expect("3 already stale" in sent[0].plain_text, "the stale tables below to be counted")
-    stage.expect(
-        "margin is critical" in sent[0].plain_text, "the margin to make the alert critical"
-    )
-    stage.expect(_ERROR in sent[0].plain_text, "the alert to carry the load's error")
-    stage.say(
-        "Four stale tables, one alert, and it is critical because the margin is. Someone mends "
-        "the load and reruns it all, but triage still has the evidence:"
+    demo.add_config(f"job_projects: [{_JOBS}]\n")
+    sent = demo.scan()
+    demo.expect(len(sent) == 1 and SOURCE in sent[0].text, "one alert, led by the source")
+    demo.expect("3 already stale" in sent[0].plain_text, "the stale tables below to be counted")
+    demo.expect("margin is critical" in sent[0].plain_text, "the margin to make the alert critical")
+    demo.expect(_ERROR in sent[0].plain_text, "the alert to carry the load's error")
+    demo.say(
+        "Four stale tables, one alert, which is critical because the margin is. Someone fixes "
+        "the load and reruns every job. Triage still shows what Tablewatch saw when it alerted:"
     )
     for table in _MADE_FROM:
-        _run(stage, table, timedelta())
+        _run(demo, table, timedelta())
     told = _triage()
-    stage.expect("Question 2 is the first that goes wrong" in told, "triage to blame the load")
-    replies = stage.scan()
-    stage.expect([m.thread_ts for m in replies] == [sent[0].ts], "one reply in the alert's thread")
+    demo.expect("Question 2 is the first that goes wrong" in told, "triage to blame the load")
+    demo.say("\nThe next scan finds the new data.")
+    replies = demo.scan()
+    demo.expect([m.thread_ts for m in replies] == [sent[0].ts], "one reply in the alert's thread")
 
 
-def _three_weeks(stage: Stage) -> None:
-    warehouse, now = stage.warehouse, stage.warehouse.clock()
+def _record_three_weeks(demo: DemoSession) -> None:
+    warehouse, now = demo.warehouse, demo.warehouse.clock()
     for step, table in enumerate(_MADE_FROM):
         for night in reversed(range(0 if table == MARGIN else 2, _NIGHTS)):
-            _run(stage, table, timedelta(days=night, hours=8, minutes=-10 * step))
+            _run(demo, table, timedelta(days=night, hours=8, minutes=-10 * step))
     for night in (0, 1):
         warehouse.record_job(
             _JOBS,
@@ -77,8 +77,8 @@ def _three_weeks(stage: Stage) -> None:
     )
 
 
-def _run(stage: Stage, table: str, ago: timedelta) -> None:
-    warehouse, source = stage.warehouse, _MADE_FROM[table]
+def _run(demo: DemoSession, table: str, ago: timedelta) -> None:
+    warehouse, source = demo.warehouse, _MADE_FROM[table]
     at = warehouse.clock() - ago
     warehouse.put_table(table, modified=at, rows=1000, labels=_LABELS.get(table))
     warehouse.record_job(
@@ -95,7 +95,7 @@ def _run(stage: Stage, table: str, ago: timedelta) -> None:
 def _triage() -> str:
     """Run the real command, which finds the stand-ins in the environment, and show it."""
     click.secho(f"\n  $ tablewatch triage {SOURCE}", fg="cyan")
-    command = [sys.executable, "-m", "tablewatch_console", "triage", SOURCE]
+    command = [sys.executable, "-P", "-m", "tablewatch_console", "triage", SOURCE]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, timeout=300)
     for line in (done.stdout + done.stderr).splitlines():
         indent = line[: len(line) - len(line.lstrip())]

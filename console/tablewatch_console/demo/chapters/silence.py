@@ -1,11 +1,11 @@
 """Nothing has changed, so nothing is said."""
 
-from tablewatch_console.demo.stage import Stage
+from tablewatch_console.demo.session import DemoSession
 
 TITLE = "The next scan"
 
 
-def play(stage: Stage) -> None:
+def play(demo: DemoSession) -> None:
     """The second scan."""
-    stage.expect(not stage.scan(), "the second scan to send nothing")
-    stage.say("The same three tables are still quiet. That is not news, so nothing is sent.")
+    demo.expect(not demo.scan(), "the second scan to send nothing")
+    demo.say("The same three tables are still quiet. Slack knows already, so nothing is sent.")

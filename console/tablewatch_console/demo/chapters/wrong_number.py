@@ -1,6 +1,6 @@
 """A join fans out: the table is on time, its job is green, and revenue is too high."""
 
-from tablewatch_console.demo.stage import Stage
+from tablewatch_console.demo.session import DemoSession
 
 TITLE = "A green pipeline with the wrong number"
 
@@ -29,40 +29,40 @@ SELECT payment_id, paid_on, region, amount FROM `{PAYMENTS}` JOIN `{SHOPS}` USIN
 """
 
 
-def play(stage: Stage) -> None:
-    """Three scans: sound, fanned out and repaired."""
-    warehouse = stage.warehouse
+def play(demo: DemoSession) -> None:
+    """Three scans: correct, fanned out and repaired."""
+    warehouse = demo.warehouse
     warehouse.add_dataset("acme-prod.shop")
     warehouse.execute(_SOURCES, "acme-prod")
-    sound = _build(stage)
-    stage.say(f"A job joins payments to shops to build {REVENUE}. Its team declares two checks:")
-    stage.add_config(_CHECKS)
-    stage.expect(not stage.scan(), "sound revenue to send nothing")
-    stage.say(f"Revenue adds up to {sound:,}. Both checks pass, so nothing is sent.\n")
+    correct = _build(demo)
+    demo.say(f"A job joins payments to shops to build {REVENUE}. Its team declares two checks:")
+    demo.add_config(_CHECKS)
+    demo.expect(not demo.scan(), "correct revenue to send nothing")
+    demo.say(f"Revenue adds up to {correct:,}. Both checks pass, so nothing is sent.\n")
 
     warehouse.execute(f"INSERT INTO `{SHOPS}` VALUES (2, 'east')", "acme-prod")
-    wrong = _build(stage)
-    stage.say(
+    wrong = _build(demo)
+    demo.say(
         "Then a shop changes region and keeps its old row, so the join counts its payments twice. "
         f"The job succeeds, the table is fresh, and revenue reads {wrong:,}."
     )
-    sent = stage.scan()
+    sent = demo.scan()
     threads = [each.thread_ts for each in sent]
-    stage.expect(bool(sent) and threads == [None, sent[0].ts], "one alert, with SQL in its thread")
-    stage.expect(REVENUE in sent[0].plain_text, "the alert to be for revenue")
+    demo.expect(bool(sent) and threads == [None, sent[0].ts], "one alert, with SQL in its thread")
+    demo.expect(REVENUE in sent[0].plain_text, "the alert to be for revenue")
     for check in ("unique_key", "reconcile"):
-        stage.expect(check in sent[0].plain_text, f"{check} to catch the join")
-    stage.say("Each check gives its count and the query that shows the rows, but no row's values.")
+        demo.expect(check in sent[0].plain_text, f"{check} to catch the join")
+    demo.say("The thread has the queries that find the rows. No row's values go to Slack.")
 
     warehouse.execute(f"DELETE FROM `{SHOPS}` WHERE region = 'south'", "acme-prod")
-    stage.say(f"The old row is deleted and the job runs again: {_build(stage):,}.")
-    replies = stage.scan()
-    stage.expect([m.thread_ts for m in replies] == [sent[0].ts], "one reply in the alert's thread")
-    stage.expect(replies[0].plain_text.count("passes again") == 2, "both checks to pass again")
+    demo.say(f"The old row is deleted and the job runs again: {_build(demo):,}.")
+    replies = demo.scan()
+    demo.expect([m.thread_ts for m in replies] == [sent[0].ts], "one reply in the alert's thread")
+    demo.expect(replies[0].plain_text.count("passes again") == 2, "both checks to pass again")
 
 
-def _build(stage: Stage) -> int:
+def _build(demo: DemoSession) -> int:
     """Run the job, and return the revenue that a dashboard would show."""
-    stage.warehouse.execute(_BUILD, "acme-prod")
-    [row] = stage.warehouse.execute(f"SELECT SUM(amount) AS total FROM `{REVENUE}`", "acme-prod")
+    demo.warehouse.execute(_BUILD, "acme-prod")
+    [row] = demo.warehouse.execute(f"SELECT SUM(amount) AS total FROM `{REVENUE}`", "acme-prod")
     return int(row["total"])

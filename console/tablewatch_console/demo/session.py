@@ -15,8 +15,8 @@ from tablewatch_sandbox.slack import SlackMessage, Workspace
 _WIDEST = 100
 
 
-class StoryBroken(TablewatchError):
-    """Tablewatch did not do what the story says."""
+class DemoFailed(TablewatchError):
+    """Tablewatch did not do what the narration says."""
 
 
 def narrate(text: str, margin: str = "") -> None:
@@ -31,7 +31,7 @@ def narrate(text: str, margin: str = "") -> None:
 
 
 @dataclass(frozen=True)
-class Stage:
+class DemoSession:
     """The stand-ins, and a Tablewatch that watches one and writes to the other."""
 
     warehouse: Warehouse
@@ -45,7 +45,7 @@ class Stage:
         click.secho(f"\n{text}", bold=True)
 
     def say(self, text: str) -> None:
-        """Tell a piece of the story."""
+        """Print a paragraph of the narration."""
         narrate(text)
 
     def add_config(self, text: str) -> None:
@@ -69,11 +69,11 @@ class Stage:
 
     def show(self, message: SlackMessage, note: str) -> None:
         """Print a message as the Slack stand-in holds it."""
-        click.secho(f"\n  #{message.channel}, {note}", fg="cyan")
+        click.secho(f"\n  Slack #{message.channel}, {note}", fg="cyan")
         narrate(message.plain_text, margin="  | ")
         click.echo()
 
     def expect(self, happened: object, what: str) -> None:
-        """End the story unless what it is about to claim is true."""
+        """End the demo unless what the narration is about to say is true."""
         if not happened:
-            raise StoryBroken(f"the demo expected {what}, and that did not happen")
+            raise DemoFailed(f"the demo expected {what}, and that did not happen")
