@@ -25,8 +25,8 @@ from statistics import fmean
 from tablewatch.config import Config
 from tablewatch.errors import BadInput
 from tablewatch.messages.findings import Tier
-from tablewatch_console.backtest.feeds import from_file
 from tablewatch_console.backtest.history.file import read_history
+from tablewatch_console.backtest.inputs import from_file
 from tablewatch_console.backtest.replay import CADENCES, FIXED_LIMIT, Replay, replay
 from tablewatch_console.backtest.volume import counted_writes
 
@@ -45,7 +45,7 @@ def _seconds(table: Replay) -> list[float]:
 
 def learned(table: Replay) -> list[float]:
     """Tablewatch's own deadlines."""
-    return [due.stale_at.timestamp() if due else math.inf for due in table.dues]
+    return [due.stale_at.timestamp() if due else math.inf for due in table.deadlines]
 
 
 def fixed(table: Replay) -> list[float]:
@@ -95,7 +95,7 @@ METHODS: dict[str, Method] = {
 
 def measure(table: Replay, method: Method, part: str) -> tuple[float, float]:
     """One table's alerts a month, and its delay in hours, in one of the `PARTS` of its writes."""
-    first, last = (WARM_UP + int((len(table.dues) - 1 - WARM_UP) * x) for x in PARTS[part])
+    first, last = (WARM_UP + int((len(table.deadlines) - 1 - WARM_UP) * x) for x in PARTS[part])
     times, limits = _seconds(table)[first : last + 1], method(table)[first:last]
     margins = [limit - missed for limit, missed in zip(limits, times[1:], strict=True)]
     alerts = sum(margin < 0 for margin in margins) * 30 * DAY / (times[-1] - times[0])
@@ -112,10 +112,10 @@ def print_freshness(files: dict[str, list[Replay]], parts: Sequence[str]) -> Non
     classes: dict[str | None, dict[str, list[Replay]]] = defaultdict(lambda: defaultdict(list))
     for name, tables in files.items():
         for table in tables:
-            if len(table.dues) > WARM_UP + 2:
+            if len(table.deadlines) > WARM_UP + 2:
                 classes[table.cadence][name].append(table)
             else:
-                print(f"{name}: too few writes to score {table.feed.label}", file=sys.stderr)
+                print(f"{name}: too few writes to score {table.history.label}", file=sys.stderr)
     print(f"{'alerts a month / delay in h':28}", *(f"{cadence:>16}" for cadence in CADENCES))
     for part, (title, method) in product(parts, METHODS.items()):
         cells = []
@@ -131,7 +131,7 @@ def print_volume(files: dict[str, list[Replay]]) -> None:
     rows: dict[str, list[tuple[float, int, int]]] = defaultdict(list)
     for name, tables in files.items():
         for table in tables:
-            if len(writes := counted_writes(table.feed)) > 1:
+            if len(writes := counted_writes(table.history)) > 1:
                 years = (writes[-1].at - writes[0].at).total_seconds() / (365.25 * DAY)
                 loud = sum(alert.finding.tier is not Tier.INFO for alert in table.volume)
                 rows[name].append((years, len(table.volume), loud))
@@ -164,7 +164,7 @@ def main() -> None:
             past = from_file(read_history(path, config.timezone), config)
         except BadInput as error:
             parser.error(str(error))
-        files[path.name] = list(replay(past.feeds, config, past.end))
+        files[path.name] = list(replay(past.tables, config, past.end))
     if not files:
         parser.error(f"there is no .csv file in {arguments.folder}")
     print_freshness(files, list(PARTS) if arguments.halves else [""])

@@ -34,8 +34,8 @@ from detection import DAY, HOUR, METHODS
 
 from tablewatch.config import Config, Rulebook
 from tablewatch.names import TableName
-from tablewatch_console.backtest.feeds import from_file
 from tablewatch_console.backtest.history.file import Update
+from tablewatch_console.backtest.inputs import from_file
 from tablewatch_console.backtest.replay import replay
 from tablewatch_detector.checks.profiling import Profiler
 from tablewatch_detector.observations import TABLE_STORAGE, MetadataReading, TableObservation
@@ -167,7 +167,7 @@ def all_deadlines(tables: Sequence[MadeTable], scans: bool) -> Iterator[dict[str
         for n, table in enumerate(tables)
     }
     past = from_file(updates, CONFIG)
-    for replayed in replay(past.feeds, CONFIG, past.end):
+    for replayed in replay(past.tables, CONFIG, past.end):
         yield {name: method(replayed) for name, method in METHODS.items()}
 
 

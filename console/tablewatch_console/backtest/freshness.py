@@ -9,38 +9,38 @@ from tablewatch.config import Config
 from tablewatch.config.keys.freshness import AnyIn, Limit
 from tablewatch.messages.findings import FRESHNESS, Event, Finding, Status
 from tablewatch_console.backtest.alerts import Alert
-from tablewatch_console.backtest.feeds import TableHistory
+from tablewatch_console.backtest.inputs import TableHistory
 from tablewatch_detector.api import StaleDeadline, stale_reason, tier_when_stale
 
 
 class QuietLoaders:
     """Under `any_in`, deadlines missed while the whole dataset is silent make one alert on it."""
 
-    def __init__(self, feeds: Sequence[TableHistory]) -> None:
-        self._writes = {f.label: [update.at for update in f.updates] for f in feeds if f.is_loader}
+    def __init__(self, tables: Sequence[TableHistory]) -> None:
+        self._writes = {f.label: [update.at for update in f.updates] for f in tables if f.is_loader}
         self._missed: dict[tuple[str, int], datetime] = {}
         """For a loader's write, the first deadline that one of its tables then missed."""
 
     def regrouped(
-        self, feed: TableHistory, dues: Sequence[StaleDeadline | None]
+        self, table: TableHistory, deadlines: Sequence[StaleDeadline | None]
     ) -> Sequence[StaleDeadline | None]:
-        """The deadlines that the feed alerts on. A loader's feed must come after its tables'."""
-        rule = feed.policy.settings.freshness
+        """The deadlines that the table alerts on. A loader must come after its tables."""
+        rule = table.policy.settings.freshness
         if not isinstance(rule, AnyIn):
-            return dues
-        if feed.is_loader:
-            missed = (self._missed.get((feed.label, n)) for n in range(len(dues)))
+            return deadlines
+        if table.is_loader:
+            missed = (self._missed.get((table.label, n)) for n in range(len(deadlines)))
             return [
                 replace(due, stale_at=at, expected="expected its tables on their schedules")
                 if due and at and at < due.stale_at
                 else due
-                for due, at in zip(dues, missed, strict=True)
+                for due, at in zip(deadlines, missed, strict=True)
             ]
         # Imported late: it loads Google's clients, which are slow to import.
         from tablewatch_detector.api import dataset_of
 
-        dataset = dataset_of(feed.name, rule)
-        return [None if due and self._moved_to(dataset, due) else due for due in dues]
+        dataset = dataset_of(table.name, rule)
+        return [None if due and self._moved_to(dataset, due) else due for due in deadlines]
 
     def _moved_to(self, dataset: str, due: StaleDeadline) -> bool:
         writes = self._writes.get(dataset, [])
@@ -53,15 +53,15 @@ class QuietLoaders:
 
 
 def freshness_alerts(
-    feed: TableHistory, dues: Sequence[StaleDeadline | None], config: Config, end: datetime
+    table: TableHistory, deadlines: Sequence[StaleDeadline | None], config: Config, end: datetime
 ) -> Iterator[Alert]:
     """An alert for each deadline that passed before the next write, or before `end`."""
-    settings, times = feed.policy.settings, [update.at for update in feed.updates]
-    for written, due, following in zip(times, dues, [*times[1:], None], strict=True):
+    settings, times = table.policy.settings, [update.at for update in table.updates]
+    for written, due, following in zip(times, deadlines, [*times[1:], None], strict=True):
         if due is None or due.stale_at >= (until := following or end):
             continue
         finding = Finding(
-            table=feed.label,
+            table=table.label,
             check=FRESHNESS,
             status=Status.STALE,
             tier=settings.tier,

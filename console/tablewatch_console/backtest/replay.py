@@ -1,4 +1,4 @@
-"""Replays the freshness and volume checks on each feed."""
+"""Replays the freshness and volume checks on each table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from statistics import median
 
 from tablewatch.config import Config
 from tablewatch_console.backtest.alerts import Alert
-from tablewatch_console.backtest.deadlines import deadlines
-from tablewatch_console.backtest.feeds import TableHistory
+from tablewatch_console.backtest.deadlines import deadlines_of
 from tablewatch_console.backtest.freshness import QuietLoaders, freshness_alerts
+from tablewatch_console.backtest.inputs import TableHistory
 from tablewatch_console.backtest.volume import volume_alerts
 from tablewatch_detector.api import StaleDeadline
 
@@ -21,10 +21,10 @@ CADENCES = {"sub-daily": timedelta(hours=18), "daily": timedelta(hours=60), "slo
 
 @dataclass(frozen=True, slots=True)
 class Replay:
-    """The result for one feed: a deadline for each write, and each check's alerts."""
+    """The result for one table: a deadline for each write, and each check's alerts."""
 
-    feed: TableHistory
-    dues: Sequence[StaleDeadline | None]
+    history: TableHistory
+    deadlines: Sequence[StaleDeadline | None]
     stale: Sequence[Alert]
     volume: Sequence[Alert]
 
@@ -36,7 +36,7 @@ class Replay:
     @property
     def times(self) -> list[datetime]:
         """When it was written, oldest first."""
-        return [update.at for update in self.feed.updates]
+        return [update.at for update in self.history.updates]
 
     @property
     def cadence(self) -> str | None:
@@ -48,9 +48,9 @@ class Replay:
         return next(name for name, longest in CADENCES.items() if usual <= longest)
 
 
-def replay(feeds: Sequence[TableHistory], config: Config, end: datetime) -> Iterator[Replay]:
-    """Run both checks over each feed's writes, in order, and on to `end`."""
-    loaders = QuietLoaders(feeds)
-    for feed, dues in zip(feeds, deadlines(feeds, config), strict=True):
-        stale = list(freshness_alerts(feed, loaders.regrouped(feed, dues), config, end))
-        yield Replay(feed, dues, stale, list(volume_alerts(feed, config, end)))
+def replay(tables: Sequence[TableHistory], config: Config, end: datetime) -> Iterator[Replay]:
+    """Run both checks over each table's writes, in order, and on to `end`."""
+    loaders = QuietLoaders(tables)
+    for table, deadlines in zip(tables, deadlines_of(tables, config), strict=True):
+        stale = list(freshness_alerts(table, loaders.regrouped(table, deadlines), config, end))
+        yield Replay(table, deadlines, stale, list(volume_alerts(table, config, end)))

@@ -17,9 +17,9 @@ from tablewatch.errors import BadInput, Unavailable
 from tablewatch.names import Pattern
 from tablewatch.text import counted
 from tablewatch_console.backtest.alerts import COLUMNS, FIELDS
-from tablewatch_console.backtest.deadlines import MANY_WRITES, deadlines
-from tablewatch_console.backtest.feeds import BacktestInput, from_file, loaders
+from tablewatch_console.backtest.deadlines import MANY_WRITES, deadlines_of
 from tablewatch_console.backtest.history.file import read_history
+from tablewatch_console.backtest.inputs import BacktestInput, from_file, loaders
 from tablewatch_console.backtest.messages import messages_by_day
 from tablewatch_console.backtest.replay import Replay, replay
 from tablewatch_console.backtest.summary import message_counts, totals
@@ -86,7 +86,7 @@ def read_input(
     past = from_jobs(config, now, Budget())
     for problem in (*past.problems, *past.notes):
         warn(problem)
-    if past.feeds:
+    if past.tables:
         return past
     if past.problems:
         raise Unavailable("nothing to replay: no history could be read")
@@ -104,10 +104,10 @@ def print_deadlines(past: BacktestInput, config: Config) -> None:
     # Programs join these rows to the file's by name, so names get no guard for spreadsheets.
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(("table", "updated_at", "stale_at"))
-    for feed, dues in zip(past.feeds, deadlines(past.feeds, config), strict=True):
+    for table, deadlines in zip(past.tables, deadlines_of(past.tables, config), strict=True):
         writer.writerows(
-            (feed.label, _iso(update.at), _iso(due.stale_at) if due else "")
-            for update, due in zip(feed.updates, dues, strict=True)
+            (table.label, _iso(update.at), _iso(due.stale_at) if due else "")
+            for update, due in zip(table.updates, deadlines, strict=True)
         )
 
 
@@ -118,13 +118,13 @@ def _iso(moment: datetime) -> str:
 def replay_all(past: BacktestInput, config: Config) -> Iterator[Replay]:
     """Replay every table and loader, with a progress bar if that takes a while."""
 
-    feeds = [*past.feeds, *loaders(past.feeds)]
-    writes = sum(len(feed.updates) for feed in feeds)
+    tables = [*past.tables, *loaders(past.tables)]
+    writes = sum(len(table.updates) for table in tables)
     hidden = writes < MANY_WRITES or not sys.stderr.isatty()
     with click.progressbar(length=writes, label="Replaying", file=sys.stderr, hidden=hidden) as bar:
-        for each in replay(feeds, config, past.end):
+        for each in replay(tables, config, past.end):
             yield each
-            bar.update(len(each.dues))
+            bar.update(len(each.deadlines))
 
 
 def print_alerts(replays: Sequence[Replay], past: BacktestInput, config: Config, form: str) -> None:

@@ -9,7 +9,7 @@ from tablewatch.config import Config
 from tablewatch.messages.findings import Tier
 from tablewatch.text import counted
 from tablewatch.times import describe_duration, describe_time
-from tablewatch_console.backtest.feeds import BacktestInput, is_by_rows
+from tablewatch_console.backtest.inputs import BacktestInput, is_by_rows
 from tablewatch_console.backtest.replay import CADENCES, FIXED_LIMIT, Replay
 from tablewatch_console.backtest.volume import counted_writes
 
@@ -18,19 +18,19 @@ _ONCE = "written once"
 
 def totals(past: BacktestInput, replays: Sequence[Replay], config: Config) -> Iterator[str]:
     """Lines on what was replayed or skipped, and the alerts compared with a fixed 48 hours."""
-    writes = counted(sum(len(feed.updates) for feed in past.feeds), "write")
+    writes = counted(sum(len(table.updates) for table in past.tables), "write")
     start, end = (describe_time(time, config.timezone) for time in (past.start, past.end))
-    yield f"{counted(len(past.feeds), 'table')}, {writes}, from {start} to {end}."
-    judged = [each for each in replays if any(each.dues)]
+    yield f"{counted(len(past.tables), 'table')}, {writes}, from {start} to {end}."
+    judged = [each for each in replays if any(each.deadlines)]
     stale = counted(sum(len(each.stale) for each in judged), "alert")
     fixed = sum(_fixed_limit_alerts(each, past.end) for each in judged)
     yield f"Freshness: {stale}; a fixed 48 hours would have raised {fixed:,}."
     yield from _by_cadence(judged, past.end)
-    if by_column := sum(map(is_by_rows, past.feeds)):
+    if by_column := sum(map(is_by_rows, past.tables)):
         yield f"Not replayed: the freshness of {counted(by_column, 'table')} judged by a column."
     if past.unwritten:
         yield f"Not replayed: {counted(past.unwritten, 'table')} with no write in the job history."
-    if measured := sum(bool(counted_writes(feed)) for feed in past.feeds):
+    if measured := sum(bool(counted_writes(table)) for table in past.tables):
         findings = [alert for each in replays for alert in each.volume]
         quiet = sum(alert.finding.tier is Tier.INFO for alert in findings)
         digest = f", {quiet:,} of them for the digest only" if quiet else ""
@@ -74,7 +74,7 @@ def _by_cadence(judged: Sequence[Replay], end: datetime) -> Iterator[str]:
 
 def _fixed_limit_alerts(replay: Replay, end: datetime) -> int:
     times = replay.times
-    gaps = zip(times, replay.dues, [*times[1:], end], strict=True)
+    gaps = zip(times, replay.deadlines, [*times[1:], end], strict=True)
     return sum(bool(due) and later - earlier > FIXED_LIMIT for earlier, due, later in gaps)
 
 
@@ -85,7 +85,7 @@ def _detection_delay(members: Sequence[Replay], fixed: bool) -> str:
         times = each.times
         delays = [
             ((written + FIXED_LIMIT if fixed else due.stale_at) - missed).total_seconds()
-            for written, due, missed in zip(times, each.dues, times[1:], strict=False)
+            for written, due, missed in zip(times, each.deadlines, times[1:], strict=False)
             if due
         ]
         medians += [median(delays)] if delays else []

@@ -1,4 +1,4 @@
-"""Replays the volume check on a feed's row counts and sizes."""
+"""Replays the volume check on a table's row counts and sizes."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,7 +6,7 @@ from datetime import datetime
 from tablewatch.config import Config
 from tablewatch.messages.findings import Event, Finding, Status
 from tablewatch_console.backtest.alerts import Alert
-from tablewatch_console.backtest.feeds import TableHistory
+from tablewatch_console.backtest.inputs import TableHistory
 from tablewatch_detector.api import (
     ACCEPTED_AFTER,
     SETTLING,
@@ -19,20 +19,20 @@ from tablewatch_detector.api import age_volume as age
 from tablewatch_detector.api import volume_finding as finding
 
 
-def counted_writes(feed: TableHistory) -> list[VolumeReading]:
+def counted_writes(table: TableHistory) -> list[VolumeReading]:
     """The writes with a count that the check can use. Declared bounds need a row count."""
-    rule = feed.policy.settings.volume
+    rule = table.policy.settings.volume
     return [
         VolumeReading(at, rows, size)
-        for at, size, rows in feed.updates
+        for at, size, rows in table.updates
         if rule != "off" and (rows is not None or (size is not None and rule == "auto"))
     ]
 
 
-def volume_alerts(feed: TableHistory, config: Config, end: datetime) -> Iterator[Alert]:
+def volume_alerts(table: TableHistory, config: Config, end: datetime) -> Iterator[Alert]:
     """An alert for each run of failing verdicts. An unknown one neither opens nor ends it."""
     steps: list[tuple[datetime, Finding]] = []
-    for now, found in _verdicts(feed, config, end):
+    for now, found in _verdicts(table, config, end):
         if found.status.is_problem and (not steps or found.tier.rank > steps[-1][1].tier.rank):
             steps.append((now, found))
         elif found.status is Status.OK and steps:
@@ -43,10 +43,10 @@ def volume_alerts(feed: TableHistory, config: Config, end: datetime) -> Iterator
 
 
 def _verdicts(
-    feed: TableHistory, config: Config, end: datetime
+    table: TableHistory, config: Config, end: datetime
 ) -> Iterator[tuple[datetime, Finding]]:
     """The verdict at each write, and whenever time alone may change it before the next."""
-    settings, writes, baseline = feed.policy.settings, counted_writes(feed), VolumeBaseline()
+    settings, writes, baseline = table.policy.settings, counted_writes(table), VolumeBaseline()
     bounds = None if isinstance(settings.volume, str) else settings.volume
     volume_settings = VolumeSettings(
         config.timezone,
@@ -62,7 +62,7 @@ def _verdicts(
         until = writes[index].at if index < len(writes) else max(end, settled + SETTLING)
         while now < until:
             baseline = age(baseline, now, settings.tier)
-            found = finding(baseline, feed.label, settings, volume_settings, now)
+            found = finding(baseline, table.label, settings, volume_settings, now)
             yield now, found
             if found.status is Status.OK:
                 break

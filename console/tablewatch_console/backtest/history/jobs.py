@@ -5,8 +5,8 @@ from datetime import datetime
 from tablewatch.budget import Budget
 from tablewatch.clients.bigquery import connect
 from tablewatch.config import Config
-from tablewatch_console.backtest.feeds import BacktestInput, TableHistory, rulebook_of
 from tablewatch_console.backtest.history.file import Update
+from tablewatch_console.backtest.inputs import BacktestInput, TableHistory, rulebook_of
 from tablewatch_console.backtest.replay import Replay
 from tablewatch_detector.api import choose, is_asked_for, is_dormant, list_catalog, read_job_history
 
@@ -16,18 +16,18 @@ def from_jobs(config: Config, now: datetime, budget: Budget) -> BacktestInput:
     rulebook, client = rulebook_of(config), connect(config.billing_project)
     catalog = list_catalog(client, rulebook, (), budget.share(0.5))
     chosen = choose(catalog.tables, rulebook, now)
-    tables = [table for _, table in sorted(chosen.items()) if table.kind.is_written]
-    history = read_job_history(client, config, tables, now, budget)
-    feeds = [
+    watched = [each for _, each in sorted(chosen.items()) if each.kind.is_written]
+    history = read_job_history(client, config, watched, now, budget)
+    tables = [
         TableHistory(
-            str(table.name),
-            table.name,
-            rulebook.policy(table.name, table.labels),
+            str(each.name),
+            each.name,
+            rulebook.policy(each.name, each.labels),
             [Update(time) for time in sorted(set(times))],
-            table.expiring,
+            each.expiring,
         )
-        for table in tables
-        if (times := history.writes.get(table.name))
+        for each in watched
+        if (times := history.writes.get(each.name))
     ]
     problems = [
         *(f"{place} cannot be read: {reason}" for place, reason in catalog.unreadable.items()),
@@ -43,12 +43,12 @@ def from_jobs(config: Config, now: datetime, budget: Budget) -> BacktestInput:
         for mark, progress in history.progress.items()
         if progress.unread_before
     ]
-    return BacktestInput(feeds, now, len(tables) - len(feeds), problems, notes)
+    return BacktestInput(tables, now, len(watched) - len(tables), problems, notes)
 
 
 def is_abandoned(replay: Replay, now: datetime) -> bool:
     """Whether the replay ends stale for a table that a first scan would call dormant."""
-    feed, due = replay.feed, replay.dues[-1]
-    if due is None or due.stale_at >= now or is_asked_for(feed.policy):
+    table, due = replay.history, replay.deadlines[-1]
+    if due is None or due.stale_at >= now or is_asked_for(table.policy):
         return False
-    return is_dormant(now - feed.updates[-1].at, due.interval)
+    return is_dormant(now - table.updates[-1].at, due.interval)

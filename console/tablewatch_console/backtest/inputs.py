@@ -30,9 +30,9 @@ class TableHistory:
 
 @dataclass(frozen=True, slots=True)
 class BacktestInput:
-    """All the feeds, the time at which their history ends, and any errors in reading it."""
+    """All the tables, the time at which their history ends, and any errors in reading it."""
 
-    feeds: Sequence[TableHistory]
+    tables: Sequence[TableHistory]
     end: datetime
     unwritten: int = 0
     """How many watched tables no job wrote."""
@@ -43,7 +43,7 @@ class BacktestInput:
     @property
     def start(self) -> datetime:
         """The oldest write."""
-        return min(feed.updates[0].at for feed in self.feeds)
+        return min(table.updates[0].at for table in self.tables)
 
 
 def rulebook_of(config: Config) -> Rulebook:
@@ -61,35 +61,35 @@ def rulebook_of(config: Config) -> Rulebook:
     return rulebook_with(config, files.facts.values())
 
 
-def is_by_rows(feed: TableHistory) -> bool:
+def is_by_rows(table: TableHistory) -> bool:
     """Whether its freshness is judged by a column, which a history of writes cannot show."""
-    return isinstance(feed.policy.settings.freshness, NewestRow | LoadedAt)
+    return isinstance(table.policy.settings.freshness, NewestRow | LoadedAt)
 
 
 def from_file(history: Mapping[str, Sequence[Update]], config: Config) -> BacktestInput:
     """Every table of a file, watched or not. The file ends with its newest write."""
-    rulebook, feeds = rulebook_of(config), []
+    rulebook, tables = rulebook_of(config), []
     for label, updates in history.items():
         name = _full_name(label, config)
-        feeds.append(TableHistory(label, name, rulebook.policy(name, {}), updates))
-    return BacktestInput(feeds, max(feed.updates[-1].at for feed in feeds))
+        tables.append(TableHistory(label, name, rulebook.policy(name, {}), updates))
+    return BacktestInput(tables, max(table.updates[-1].at for table in tables))
 
 
-def loaders(feeds: Sequence[TableHistory]) -> list[TableHistory]:
-    """A feed of all the writes to each `any_in` dataset, under the strictest rule on it."""
+def loaders(tables: Sequence[TableHistory]) -> list[TableHistory]:
+    """One history of all the writes to each `any_in` dataset, under the strictest rule on it."""
     members = defaultdict(list)
-    for feed in feeds:
-        if isinstance(rule := feed.policy.settings.freshness, AnyIn):
+    for table in tables:
+        if isinstance(rule := table.policy.settings.freshness, AnyIn):
             # Imported late: it loads Google's clients, which are slow to import.
             from tablewatch_detector.api import dataset_of
 
-            strictness = (rule.within, -feed.policy.settings.tier.rank)
-            members[dataset_of(feed.name, rule)].append((strictness, feed))
+            strictness = (rule.within, -table.policy.settings.tier.rank)
+            members[dataset_of(table.name, rule)].append((strictness, table))
     merged = []
     for dataset, group in members.items():
         _, lead = min(group, key=lambda pair: pair[0])
-        inside = (feed for feed in feeds if ".".join(feed.name[:2]) == dataset)
-        if times := sorted({update.at for feed in inside for update in feed.updates}):
+        inside = (table for table in tables if ".".join(table.name[:2]) == dataset)
+        if times := sorted({update.at for table in inside for update in table.updates}):
             updates = [Update(time) for time in times]
             merged.append(TableHistory(dataset, lead.name, lead.policy, updates, is_loader=True))
     return merged
