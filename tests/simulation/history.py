@@ -34,6 +34,7 @@ from tablewatch_statuslog import check_states
 from tablewatch_statuslog.handler import Statuslog
 from tablewatch_statuslog.tables import ACTIONS as STATUSLOG_ACTIONS
 from tablewatch_statuslog.tables import RECENT_INCIDENTS
+from tablewatch_statuslog.transitions import KEEP_ENDINGS
 from tests.simulation.models.broker import Broker
 from tests.simulation.models.destinations import Destinations
 from tests.simulation.models.faults import Faults
@@ -104,6 +105,8 @@ class History:
         """What each click was answered with."""
         self.wrong_times = []
         """The spans that a clock that was ahead has shown."""
+        self.forgot_at = []
+        """When a clock that was weeks ahead made the statuslog forget how incidents had ended."""
         self.errors = _Errors()
         self.caught_up_at = None
         """By then, all that does not wait on purpose must have been told."""
@@ -214,6 +217,8 @@ class History:
         self._then(0, Tick())
         if error > timedelta():
             self.wrong_times.append((began, scheduler.machine_clock()))
+        if error > KEEP_ENDINGS:
+            self.forgot_at.append(scheduler.clock())
         self.faults.on, scheduler.clock_error = True, timedelta()
 
     def _event(self):

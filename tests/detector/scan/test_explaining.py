@@ -177,8 +177,8 @@ def test_a_manifest_taken_out_of_the_config_leaves_nothing_behind(rig, manifest)
     assert (found["p.d.raw"].impact, found["p.d.mart"].owner) == (None, None)
 
 
-@pytest.mark.parametrize(("rising", "tier"), [(1, "critical"), (3, "info")])
-def test_a_critical_table_s_rise_is_info_only_when_unrelated_sources_rise_too(rig, rising, tier):
+@pytest.mark.parametrize(("rising", "status"), [(1, "FAILING"), (3, "OK")])
+def test_a_critical_table_s_rise_passes_only_when_unrelated_sources_rise_too(rig, rising, status):
     sources, mart = ("p.shop.orders", "p.web.events", "p.help.tickets"), "p.d.mart"
     rig.configure(CRITICAL_MART)
     rows = dict.fromkeys((*sources, mart), 500_000)
@@ -193,6 +193,5 @@ def test_a_critical_table_s_rise_is_info_only_when_unrelated_sources_rise_too(ri
 
     for _ in range(9):
         day()
-    found = day(busy=(*sources[:rising], mart))
-    assert (found.status, found.cause, found.tier) == ("FAILING", sources[0], tier)
-    assert day().tier == tier
+    assert day(busy=(*sources[:rising], mart)).status == status
+    assert day().status == status

@@ -33,7 +33,7 @@ def violations(history):
             heard[receipt.destination, member.incident_id].append((receipt, member))
     yield from history.witness.violations
     yield from history.promptness.violations
-    yield from _log_alternates(log, still_open, history.wrong_times)
+    yield from _log_alternates(log, still_open, history)
     if {row.incident_id for row in still_open.values()} != incidents.keys():
         yield "log: it disagrees with the list of open incidents"
     yield from _log_is_true(history, log, still_open)
@@ -49,15 +49,19 @@ def violations(history):
         yield f"outbox: {delivery.form} to {delivery.destination} is left in it"
 
 
-def _log_alternates(log, still_open, wrong_times):
+def _log_alternates(log, still_open, history):
     if [row.position for row in log] != list(range(1, len(log) + 1)):
         yield "log: its positions do not count from 1"
     used, latest = set(), {}
     for row in log:
         key = row.table_name, row.check_name
-        if row.happened_at < latest.get(key, row.happened_at):
+        before = latest.get(key, row.happened_at)
+        # A failure that arrives late is dated no earlier than the last ending, if that is known.
+        is_late_event = row.check_name == PIPELINE and row.event is Event.FAILING
+        excused = is_late_event and any(before <= at <= row.noticed_at for at in history.forgot_at)
+        if row.happened_at < before and not excused:
             yield f"log: {key} goes back in time at {row.position}"
-        if not any(start <= row.noticed_at <= end for start, end in wrong_times):
+        if not any(start <= row.noticed_at <= end for start, end in history.wrong_times):
             latest[key] = row.happened_at  # The log keeps the dates of a clock that was ahead.
         if opening := still_open.pop(key, None):
             ends = row.event not in (Event.STALE, Event.FAILING, opening.event)

@@ -58,7 +58,8 @@ def commit(
             stored, stored_lineage = load_state(owner.store, latest, budget)
         if latest.acceptances != loaded.acceptances:
             state = _with_acceptances(context.state, stored)
-            judged = judge(context.seen, state, inputs.rulebook, now, context.access_problems)
+            problems = context.access_problems
+            judged = judge(context.seen, state, inputs.rulebook, now, problems, inputs.lineage)
             explained = context.explain(judged)
         explained = explained.with_triage(evidence)
         if (at := latest.observed_at) and at != loaded.observed_at and at >= now:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Self
 
 from tablewatch.config import Rulebook
@@ -21,9 +21,6 @@ from tablewatch_detector.lineage.importance import Audience, importance_of
 from tablewatch_detector.state.lineage import LineageState, OpenProblem
 from tablewatch_detector.state.profile import Profile
 from tablewatch_detector.triage import CapturedEvidence, diagnosis
-
-_BUSY_DATASETS = 3
-_BUSY_WITHIN = timedelta(days=2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +85,6 @@ def explain(
     grouping = group(
         graph, found.values(), importance, dashboards, holdups, lineage_state.attributions, now
     )
-
-    for key in _passing_on_a_busy_day(found, grouping.attributions, lineage_state.problems):
-        found[key] = replace(found[key], tier=Tier.INFO)
 
     problems: dict[Key, Finding] = {}
     effects: dict[Key, list[Finding]] = defaultdict(list)
@@ -176,34 +170,6 @@ def _open_problems(
             yield finding
         elif finding.status is Status.UNKNOWN and (finding.table, finding.check) in before:
             yield before[finding.table, finding.check].finding
-
-
-def _passing_on_a_busy_day(
-    found: Mapping[Key, Finding],
-    attributions: Mapping[Key, Attribution],
-    before: Mapping[Key, OpenProblem],
-) -> list[Key]:
-    """The mild rises that come from upstream while unrelated sources rise too, as in a sale.
-
-    One stays so for as long as it is mild, or it would alert when the others are accepted.
-    """
-    rises = {key: each.since for key, each in found.items() if each.rising and each.since}
-    sources = [
-        (key[0].rpartition(".")[0], at) for key, at in rises.items() if key not in attributions
-    ]
-
-    def is_passed_on(key: Key) -> bool:
-        if (was := before.get(key)) and was.finding.since == rises[key]:
-            return was.finding.tier is Tier.INFO
-        busy = {dataset for dataset, at in sources if abs(at - rises[key]) <= _BUSY_WITHIN}
-        cause = attributions[key].cause if key in attributions else None
-        return cause in rises and len(busy) >= _BUSY_DATASETS
-
-    return [
-        key
-        for key in rises
-        if found[key].tier is Tier.CRITICAL and not found[key].gross and is_passed_on(key)
-    ]
 
 
 def _same_incident(was: Finding, now: Finding) -> bool:

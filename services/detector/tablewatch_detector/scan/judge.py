@@ -11,10 +11,12 @@ from tablewatch_detector.checks.access.check import access_problems, review_acce
 from tablewatch_detector.checks.check import CheckInput
 from tablewatch_detector.checks.profiling import Profiler
 from tablewatch_detector.checks.registry import all_findings, update_baselines
+from tablewatch_detector.checks.volume.check import with_rises_excused
 from tablewatch_detector.checks.watched import WatchedTable
 from tablewatch_detector.observations import Observations
 from tablewatch_detector.scan.config_warnings import config_warnings
 from tablewatch_detector.state.detector import AccessProblem, DetectorState
+from tablewatch_detector.state.lineage import LineageState
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +34,36 @@ def judge(
     rulebook: Rulebook,
     now: datetime,
     problems: Sequence[AccessProblem] = (),
+    lineage: LineageState | None = None,
 ) -> Judgement:
     """Update the profiles and judge. `problems` are those known already, such as a bad config."""
-    tables = update_baselines(
-        Profiler(rulebook, state, now).all(observations), rulebook.config, now
-    )
+    tables = update_tables(observations, state, rulebook, now, lineage or LineageState())
     return judge_tables(tables, observations, state, rulebook, now, problems)
+
+
+def update_tables(
+    observations: Observations,
+    state: DetectorState,
+    rulebook: Rulebook,
+    now: datetime,
+    lineage: LineageState,
+    start_baselines: bool = True,
+) -> list[WatchedTable]:
+    """Every watched table, with its profile brought up to date.
+
+    Without `start_baselines`, a table with nothing to be compared with gets no baselines.
+    """
+    tables = Profiler(rulebook, state, now).all(observations)
+    skipped = [] if start_baselines else [t for t in tables if not _has_reference(t)]
+    if skipped:
+        tables = list(filter(_has_reference, tables))
+    updated = update_baselines(tables, rulebook.config, now)
+    return with_rises_excused(updated, lineage.graph, now) + skipped
+
+
+def _has_reference(table: WatchedTable) -> bool:
+    """Whether there is anything to compare its volume with: a profile, shards or fixed bounds."""
+    return bool(table.before or table.profile.shard or table.policy.settings.volume != "auto")
 
 
 def judge_tables(

@@ -10,8 +10,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import accumulate, pairwise
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import AwareDatetime, TypeAdapter
 
@@ -77,8 +78,8 @@ PIECES = Table(
     key=("scan_id", "share", "piece"),
 )
 SCHEMA = Schema("shares", _SlicesHead, (PIECES,))
-_CONTENT = TypeAdapter(tuple[Observations, list[TableObservation]])
-_REST, _TABLE = TypeAdapter(Observations), TypeAdapter(TableObservation)
+_CONTENT = tuple[Observations, list[TableObservation]]
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # Most scans need none.
 
 
 def slices_of(scan: Scan, boundaries: Sequence[str]) -> list[ScanSlice]:
@@ -116,12 +117,18 @@ def next_boundaries(seen: Observations, boundaries: Sequence[str]) -> tuple[str,
 
 def _serialize(seen: Observations) -> Iterator[bytes]:
     """The observations as several values of `_CONTENT`, of which the first has all but tables."""
-    rest, tables, size = _REST.dump_json(replace(seen, tables={})), list[bytes](), 0
+    rest, tables, size = (
+        _adapter(Observations).dump_json(replace(seen, tables={})),
+        list[bytes](),
+        0,
+    )
     for table in seen.tables.values():
         if size > _ROW_BYTES:
             yield b"[%b,[%b]]" % (rest, b",".join(tables))
-            rest, tables, size = _REST.dump_json(Observations(tables={})), [], 0
-        tables.append(_TABLE.dump_json(replace(table, job_writes=list(table.job_writes))))
+            rest, tables, size = _adapter(Observations).dump_json(Observations(tables={})), [], 0
+        tables.append(
+            _adapter(TableObservation).dump_json(replace(table, job_writes=list(table.job_writes)))
+        )
         size += len(tables[-1])
     yield b"[%b,[%b]]" % (rest, b",".join(tables))
 
@@ -163,7 +170,9 @@ class SliceStore:
         select = Select(PIECES, [Where(PIECES.c.scan_id, "=", merge.scan.id)])
         rows = self._owner.store.read([select], budget)[PIECES]
         rows.sort(key=lambda row: (row.share, row.piece))
-        pieces = [_CONTENT.validate_json(unpack(base64.b64decode(row.content))) for row in rows]
+        pieces = [
+            _adapter(_CONTENT).validate_json(unpack(base64.b64decode(row.content))) for row in rows
+        ]
         if len({row.share for row in rows}) != merge.count:
             return None
         parts, jobs_read = [part for part, _ in pieces], dict[str, datetime]()

@@ -15,8 +15,7 @@ from tablewatch_detector import triage
 from tablewatch_detector.checks.check import CheckInput
 from tablewatch_detector.checks.dbt_sources.check import source_warnings
 from tablewatch_detector.checks.declared.queries.spending import DailyByteBudget
-from tablewatch_detector.checks.profiling import Profiler
-from tablewatch_detector.checks.registry import run_queries, update_baselines
+from tablewatch_detector.checks.registry import run_queries
 from tablewatch_detector.checks.watched import WatchedTable
 from tablewatch_detector.lineage import Files
 from tablewatch_detector.observations import Observations, WarehouseReader
@@ -24,7 +23,7 @@ from tablewatch_detector.scan.clock import ClockCheck
 from tablewatch_detector.scan.commit import ScanContext, commit
 from tablewatch_detector.scan.explaining import Explanation
 from tablewatch_detector.scan.inputs import ScanInputs
-from tablewatch_detector.scan.judge import Judgement, judge_tables
+from tablewatch_detector.scan.judge import Judgement, judge_tables, update_tables
 from tablewatch_detector.state.detector import AccessProblem, DetectorHead, DetectorState
 from tablewatch_detector.state.spending import SPENDING_SCHEMA, stored_byte_budget
 from tablewatch_detector.unexpected import unexpected
@@ -92,7 +91,7 @@ class Scanner:
         context = ScanContext(inputs, seen, inputs.state, inputs.lineage, access_problems)
 
         # 3. Judge each table.
-        tables = self._update_profiles(inputs, seen, read_rows)
+        tables = update_tables(seen, inputs.state, rulebook, now, inputs.lineage, read_rows)
         if client:
             given = CheckInput(tables, context.state, rulebook, now, self._preview)
             context = replace(context, state=self._read_rows(given, client, budget, read_rows))
@@ -115,17 +114,6 @@ class Scanner:
             )
         findings = explanation.applied(context.findings(judgement))
         return ScanResult(findings, [*judgement.warnings, *warnings], tables)
-
-    def _update_profiles(
-        self, inputs: ScanInputs, seen: Observations, read_rows: bool
-    ) -> list[WatchedTable]:
-        config, now = inputs.rulebook.config, inputs.now
-        tables = Profiler(inputs.rulebook, inputs.state, now).all(seen)
-        if not read_rows:
-            return [
-                update_baselines([t], config, now)[0] if _has_reference(t) else t for t in tables
-            ]
-        return update_baselines(tables, config, now)
 
     def _read_rows(
         self, given: CheckInput, client: Client, budget: Budget, every: bool
@@ -158,11 +146,6 @@ class Scanner:
             state=replace(state, memo=replace(state.memo, traced=update.traced)),
             lineage=replace(context.lineage, lineage=update.lineage),
         )
-
-
-def _has_reference(table: WatchedTable) -> bool:
-    """Whether there is anything to compare its volume with: a profile, shards or fixed bounds."""
-    return bool(table.before or table.profile.shard or table.policy.settings.volume != "auto")
 
 
 def _capture(
