@@ -56,10 +56,9 @@ def _log_alternates(log, still_open, history):
     for row in log:
         key = row.table_name, row.check_name
         before = latest.get(key, row.happened_at)
-        # A failure that arrives late is dated no earlier than the last ending, if that is known.
-        is_late_event = row.check_name == PIPELINE and row.event is Event.FAILING
-        excused = is_late_event and any(before <= at <= row.noticed_at for at in history.forgot_at)
-        if row.happened_at < before and not excused:
+        # An opening is dated no earlier than the last ending, unless that has been forgotten.
+        forgot = key not in still_open and any(before <= at for at in history.forgot_at)
+        if row.happened_at < before and not forgot:
             yield f"log: {key} goes back in time at {row.position}"
         if not any(start <= row.noticed_at <= end for start, end in history.wrong_times):
             latest[key] = row.happened_at  # The log keeps the dates of a clock that was ahead.
