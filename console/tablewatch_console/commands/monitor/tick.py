@@ -5,6 +5,7 @@ import os
 import click
 
 from tablewatch.budget import Budget
+from tablewatch.errors import Unavailable
 from tablewatch.messages.topology import DETECTOR
 from tablewatch_console.commands.options import config_option, config_source, project_option
 from tablewatch_console.output import say
@@ -24,7 +25,13 @@ def command(project: str | None, location: str | None) -> None:
     from tablewatch.clients.bus import Letter, PubSubBus
     from tablewatch.messages.events import Tick
 
-    PubSubBus(project).publish(DETECTOR.topic, [Letter.of(Tick())], Budget())
+    try:
+        PubSubBus(project).publish(DETECTOR.topic, [Letter.of(Tick())], Budget())
+    except Unavailable as error:
+        raise Unavailable(
+            f"{error}\nIf Tablewatch is not deployed in {project}, pass --project, "
+            "or scan from here with `tablewatch run --once`."
+        ) from error
     say(
         f"Published a tick to {DETECTOR.topic} in {project}. "
         "`tablewatch status` shows when the scan is complete."
