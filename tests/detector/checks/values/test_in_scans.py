@@ -244,6 +244,50 @@ def test_a_table_without_days_is_compared_from_rebuild_to_rebuild(rig):
     assert (fixed.status, fixed.accepted) == ("OK", False)
 
 
+def load_dated_by(rig, date_sql, days=1, count=200):
+    """Append the days up to yesterday to a table without partitions, with `loaded` as this SQL."""
+    first = yesterday(rig) - timedelta(days=days - 1)
+    rows = tables.rows(first, yesterday(rig), count, loaded=date_sql)
+    select = f"SELECT * EXCEPT (day) FROM ({rows})"
+    rig.sql("CREATE SCHEMA IF NOT EXISTS p.d")
+    rig.sql(f"CREATE TABLE IF NOT EXISTS {TABLE} AS {select} LIMIT 0")
+    rig.sql(f"INSERT INTO {TABLE} {select}")
+    return rig.tick(minutes=1)[KEY]
+
+
+ISO, DAY_FIRST = "CAST(day AS STRING)", "FORMAT_DATE('%d/%m/%Y', day)"
+
+
+@pytest.mark.parametrize(
+    ("sound", "broken", "cause"),
+    [(ISO, DAY_FIRST, "NULL or not YYYY-MM-DD"), ("day", "CAST(NULL AS DATE)", "NULL")],
+)
+def test_new_rows_without_a_date_are_unknown_until_a_day_comes(rig, sound, broken, cause):
+    rig.rule("values: {date_column: loaded}")
+    assert load_dated_by(rig, sound, days=20).status == "OK"
+    rig.wait(days=1)
+    found = load_dated_by(rig, broken)
+    assert found.status == "UNKNOWN"
+    assert found.reason == f"could not run: its new rows have no date: loaded is {cause}"
+    later = rig.tick(days=1)
+    assert (later[KEY], later[TABLE, "access"].status) == (found, "FAILING")
+    assert len(reads(rig)) == 2  # Without a write, it is not billed for again.
+    assert load_dated_by(rig, sound).reason.endswith("as usual on 12 Mar")
+
+
+def test_a_date_column_that_never_parsed_is_unknown_at_the_first_read(rig):
+    rig.rule("values: {date_column: loaded}")
+    assert load_dated_by(rig, DAY_FIRST, days=20).status == "UNKNOWN"
+
+
+def test_old_or_few_rows_without_a_date_are_no_problem_on_a_day_without_rows(rig):
+    rig.rule("values: {date_column: loaded}")
+    found = load_dated_by(rig, f"IF(n > 150, '', {ISO})", days=20)
+    rig.wait(days=1)
+    assert load_dated_by(rig, "''", count=5).reason == found.reason
+    assert (found.status, len(reads(rig))) == ("OK", 2)
+
+
 def test_shards_are_days(rig):
     rig.warehouse.add_dataset("p.d")
     for ago in range(16, 0, -1):

@@ -83,7 +83,7 @@ def profile_sql(
     return _STATEMENT.format(
         day=source.day if source.dated_by and not merged else f"DATE '{spans[-1][1]}'",
         cells=",\n  ".join(column.text for column in source.columns),
-        rows=source.rows(spans),
+        rows=source.rows(spans, dateless=not merged),
         width=len(source.columns),
         strings=", ".join(map(str, strings or [-1])),
         number=_NUMBER.format("value"),
@@ -117,6 +117,12 @@ def parse_profiles(source: ProfiledTable, rows: Iterable[Row]) -> tuple[list[Day
             DayProfile(day=day, rows=whole["filled"], duplicates=duplicates, columns=columns)
         )
     return profiles, dict(labels)
+
+
+def dateless_rows(source: ProfiledTable, rows: Iterable[Row]) -> int:
+    """From the statement's result, the number of rows whose date is NULL or does not parse."""
+    whole_rows = (row for row in rows if row["place"] == len(source.columns))
+    return sum(row["filled"] for row in whole_rows if row["day"] is None)
 
 
 def _column_profile(row: Row | None) -> ColumnProfile:

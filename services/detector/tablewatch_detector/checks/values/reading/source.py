@@ -104,14 +104,19 @@ class ProfiledTable:
         name = self.table._replace(table=re.sub(r"(^2)?\*", "2*", self.table.table))
         return f"FROM {quote(*name)} AS {_ALIAS}"
 
-    def rows(self, spans: Sequence[Span], *conditions: str) -> str:
-        """FROM and WHERE for these days, in the form by which BigQuery skips the others."""
+    def rows(self, spans: Sequence[Span], *conditions: str, dateless: bool = False) -> str:
+        """FROM and WHERE for these days, in the form by which BigQuery skips the others.
+
+        `dateless` adds the rows without a day, unless that would bill a further partition or shard.
+        """
         filters = list(conditions)
         if self.required_filter and not (self.dated_by and self.dated_by == self.partition):
             filters.append(self.required_filter)
         if self.dated_by:
-            days = " OR ".join(self._between(*span) for span in spans)
-            filters.insert(0, f"({days})" if len(spans) > 1 else days)
+            days = [self._between(*span) for span in spans]
+            if dateless and self.dated_by != self.partition and self.dated_by.path != SHARD:
+                days.append(f"{self.day} IS NULL")
+            filters.insert(0, f"({' OR '.join(days)})" if len(days) > 1 else days[0])
         where = "\nWHERE " + "\n  AND ".join(filters) if filters else ""
         return self.from_clause + where
 

@@ -24,10 +24,12 @@ def is_due(
     row: ValuesRow, changed_at: datetime | None, caps: tuple[int, int], now: datetime
 ) -> bool:
     """Whether a read could find something new. A view's `changed_at` is None."""
-    if row.blind_since and row.tried_at:
+    last = row.progress
+    read_failed = last is None or last.at != row.tried_at
+    if row.blind_since and row.tried_at and read_failed:
         waited = now - row.tried_at >= min(row.tried_at - row.blind_since, _LONGEST_WAIT)
         return waited or row.caps != caps
-    if (last := row.progress) is None:
+    if last is None:
         return True
     zone = ZoneInfo(last.zone)
     today = now.astimezone(zone).date()

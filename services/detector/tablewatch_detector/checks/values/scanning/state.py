@@ -33,6 +33,8 @@ class ReadProgress:
     rows_of_yesterday: int = 0
     loaded_in_parts_on: date | None = None
     """The last day on which the rows of the day before were seen to grow between two reads."""
+    dateless_rows: int = 0
+    """How many rows had no date when a new day was last found."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,7 +58,7 @@ class ValuesRow:
     moved: tuple[Key, ...] = ()
     """The columns and measures of the latest finding, open or not."""
     problem: str | None = None
-    """Why the last attempt to read it failed."""
+    """Why the last attempt could not read it, or could not date its new rows."""
     blind_since: AwareDatetime | None = None
     """Since when every attempt has failed."""
     tried_at: AwareDatetime | None = None
