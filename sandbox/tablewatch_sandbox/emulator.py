@@ -71,5 +71,5 @@ def pubsub_emulator(timeout: float = 60) -> Iterator[str]:
                 time.sleep(0.05)
             yield f"{HOST}:{port}"
         finally:
-            process.kill()  # It holds nothing that is worth a slow, clean exit.
+            process.kill()  # It has no state to save, and a clean exit is slow.
             process.wait()

@@ -40,7 +40,7 @@ def fresh(table, written, tier="warning"):
 
 
 class Stages:
-    """Every message crosses the wire format. `slept` lists the pauses, which move the clock."""
+    """Every message is encoded and decoded. `slept` lists the pauses, which move the clock."""
 
     def __init__(self, folder):
         self.now, self.slept = START, []
@@ -69,12 +69,12 @@ class Stages:
         draft.replace(self._config)
 
     def findings(self, *findings):
-        """A scan's messages, a minute on."""
+        """Move the clock by a minute, and return a scan's messages."""
         self.wait(minutes=1)
         return in_parts(Scan.begin(self.now, 3600), findings)
 
     def command(self, kind, **fields):
-        """A person's command, a second on."""
+        """Move the clock by a second, and return a person's command."""
         self.wait(seconds=1)
         return kind(id=f"{self.now:%d%H%M%S}", at=self.now, by="on-call", **fields)
 

@@ -100,7 +100,7 @@ class Rig:
 
     def sql(self, text, project="elsewhere"):
         """Run a statement, by default in a project whose job history the detector does not read."""
-        denied, self.warehouse.denied = self.warehouse.denied, set()  # They bind the detector.
+        denied, self.warehouse.denied = self.warehouse.denied, set()  # Only for the detector.
         try:
             return self.warehouse.execute(text, project=project)
         finally:

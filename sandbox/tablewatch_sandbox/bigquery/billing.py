@@ -77,14 +77,16 @@ def suffixes_read(session: JobSession, suffixes: list[str], terms: list[Node]) -
     if not filters or not suffixes:
         return set(suffixes)
     select = "SELECT * FROM (SELECT unnest(?) AS _table_suffix) WHERE "
-    return {suffix for (suffix,) in session.db.run(select + _test(session, filters), suffixes)}
+    return {
+        suffix for (suffix,) in session.db.run(select + _condition_sql(session, filters), suffixes)
+    }
 
 
 def _columns_of(session: JobSession, term: Node) -> set[str]:
     return {column.name.lower() for column in term.find_all(exp.Column)} - set(session.variables)
 
 
-def _test(session: JobSession, filters: list[Node]) -> str:
+def _condition_sql(session: JobSession, filters: list[Node]) -> str:
     condition = exp.and_(*filters)
     for column in condition.find_all(exp.Column):
         column.set("table", None)
@@ -103,6 +105,6 @@ def _share_of_rows(session: JobSession, table: CatalogTable, filters: list[Node]
     if not table.stored_rows or table.partition_column == "_PARTITIONTIME":
         # With no rows to try the filter on, take it to keep one day of the table's life.
         return 1 / max(1, (session.state.clock() - table.created).days)
-    test = _test(session, filters)
-    [(kept,)] = session.db.run(f"SELECT count(*) FROM {table.storage} WHERE {test}")
+    condition = _condition_sql(session, filters)
+    [(kept,)] = session.db.run(f"SELECT count(*) FROM {table.storage} WHERE {condition}")
     return float(kept / table.stored_rows)

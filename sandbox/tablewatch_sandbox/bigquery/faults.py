@@ -70,7 +70,7 @@ class Faults:
         reason: str | None = None,
         message: str | None = None,
     ) -> Fault:
-        """Refuse matching requests unapplied, so many times or with None until cleared."""
+        """Refuse matching requests, to no effect. `times=None` lasts until `clear`."""
         usual = _USUAL.get(status, _OTHERWISE)
         error = BigQueryError(status, reason or usual[0], message or usual[1])
         return self._add(Fault(method, path, body, times, error))
@@ -90,7 +90,7 @@ class Faults:
         self._slow[sql] = seconds
 
     def slow_down(self, job: Job) -> SlowJob | None:
-        """Enter the job in `slow_jobs` if it is to be slow."""
+        """Add the job to `slow_jobs` if a call of `slow` matches it."""
         for sql, seconds in list(self._slow.items()):
             if re.search(sql, job.query["query"]):
                 return self.slow_jobs.setdefault((job.project, job.id), SlowJob(job, seconds))

@@ -43,9 +43,9 @@ class State(Catalog):
         self.finished_uploads: dict[str, str] = {}
         # Each materialized view's base tables.
         self.materialized: dict[CatalogTable, list[Name]] = {}
-        # For each open transaction: the tables that it has mutated, and those that others have.
+        # For each open transaction: the tables that it has mutated, and those others committed.
         self.mutating: dict[object, set[CatalogTable]] = {}
-        self.overtaken: dict[object, set[CatalogTable]] = {}
+        self.committed_since: dict[object, set[CatalogTable]] = {}
 
     @cached_property
     def database(self) -> duckdb.DuckDBPyConnection:

@@ -188,7 +188,11 @@ class Catalog:
         """Return the table, if it exists."""
         dataset = self.datasets.get(name.parent)
         table = dataset.tables.get(name.table) if dataset else None
-        return table if dataset and table and self._settle(dataset, table, self.clock()) else None
+        return (
+            table
+            if dataset and table and self._apply_due_changes(dataset, table, self.clock())
+            else None
+        )
 
     def table(self, name: Name, location: str | None = None) -> CatalogTable:
         """Return the table, or fail."""
@@ -201,7 +205,7 @@ class Catalog:
         """Return the dataset's tables in the order of their names."""
         now = self.clock()
         ordered = map(dataset.tables.__getitem__, sorted(dataset.tables))
-        return [table for table in ordered if self._settle(dataset, table, now)]
+        return [table for table in ordered if self._apply_due_changes(dataset, table, now)]
 
     def add_table(self, table: CatalogTable) -> None:
         """Add a table, replacing any with the same name."""
@@ -224,7 +228,7 @@ class Catalog:
         dataset = self.dataset(table.name)
         dataset.deleted[table.name.table] = dataset.tables.pop(table.name.table), self.clock()
 
-    def _settle(self, dataset: Dataset, table: CatalogTable, now: datetime) -> bool:
+    def _apply_due_changes(self, dataset: Dataset, table: CatalogTable, now: datetime) -> bool:
         """Apply the changes that are due by now, and return whether the table still exists."""
         while table.buffer and table.buffer[0].at + self.streaming_lag <= now:
             at, rows, size = table.buffer.pop(0)

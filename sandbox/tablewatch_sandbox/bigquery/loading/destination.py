@@ -68,7 +68,7 @@ def write(
 
 
 def partition_rows(table: CatalogTable, partition: str) -> str:
-    """Return a query for the rows of one partition, or without one for all rows."""
+    """Return a query for the rows of one partition, or for all rows if none is given."""
     rows = storage.relation(table)
     if not partition:
         return rows
@@ -109,7 +109,7 @@ def _open(
 
 
 def _merged(table: CatalogTable, given: list[Field], allowed: list[str]) -> list[Field]:
-    """Return the table's columns once rows with the given ones have joined it."""
+    """Return the table's columns after an append of rows with the given columns."""
     fields = {field["name"].lower(): field for field in table.fields}
     for field in given:
         name, problem = field["name"], None

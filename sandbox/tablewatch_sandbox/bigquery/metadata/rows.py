@@ -39,7 +39,7 @@ FROM _shared AS t JOIN _shared AS c ON c._shape = t._shape
 WHERE t.table_name IS NOT NULL AND c.table_name IS NULL"""
 
 
-class Narrowing(NamedTuple):
+class Filters(NamedTuple):
     """What a query asks for, so that what it would drop is not generated."""
 
     tables: set[str] | None
@@ -49,7 +49,7 @@ class Narrowing(NamedTuple):
 
 
 def view_rows(
-    state: State, view: str, scope: Name, location: str, narrowing: Narrowing
+    state: State, view: str, scope: Name, location: str, filters: Filters
 ) -> Iterable[Row]:
     """Return a view's rows for a dataset or a project's region."""
     datasets = [state.dataset(scope)] if scope.dataset else _regional(state, scope, location)
@@ -58,7 +58,7 @@ def view_rows(
         # A regional view needs the permission on all that it covers.
         for dataset in datasets if view != "JOBS" else []:
             state.require(permission, dataset.name)
-    only, asked, created_since, query_text = narrowing
+    only, asked, created_since, query_text = filters
     if asked:
         datasets = [dataset for dataset in datasets if dataset.name.dataset in asked]
     match view:
@@ -303,7 +303,7 @@ def _streaming(state: State, datasets: set[Name]) -> Iterable[Row]:
 def _job(job: Job, query_text: bool) -> Row:
     counts = job.changes._asdict() if job.changes else {}
     labels, is_query = job.configuration.get("labels", {}), job.job_type == "QUERY"
-    return {
+    row = {
         "creation_time": job.created,
         "start_time": None if job.state == "PENDING" else job.created,
         "end_time": job.ended if job.state == "DONE" else None,
@@ -326,6 +326,7 @@ def _job(job: Job, query_text: bool) -> Row:
         "labels": [{"key": key, "value": value} for key, value in labels.items()],
         "dml_statistics": {f"{kind}_row_count": n for kind, n in counts.items()} or None,
     }
+    return {column: value for column, value in row.items() if value is not None}
 
 
 _PER_TABLE: dict[str, Callable[[CatalogTable], Iterator[Row]]] = {

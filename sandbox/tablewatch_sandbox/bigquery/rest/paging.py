@@ -17,7 +17,7 @@ _TEXT_PER_PAGE = 10_000_000
 def listing(
     key: str, items: Sequence[T], name: Callable[[T], str], show: Callable[[T], Json], args: Json
 ) -> Json:
-    """Return a page of sorted items; its token is a name, so that deletions make it skip none."""
+    """Return a page of sorted items; the token is a name, so a deletion shifts no page."""
     size = min(int(args.get("maxResults") or 50), 1000)
     after = bytes.fromhex(args.get("pageToken", "")).decode()
     rest = [item for item in items if name(item) > after]

@@ -78,7 +78,7 @@ def patch(state: State, name: Name) -> Json:
     if "schema" in body:
         fields = _schema(body)
         if table.kind == "TABLE":
-            _check_evolution(table, fields)
+            _check_schema_change(table, fields)
         storage.reshape(state.db, table, fields)
     if query := (body.get("view") or {}).get("query"):
         _compile_view(state, table, query)
@@ -164,7 +164,7 @@ def _compile_view(state: State, view: CatalogTable, query: str) -> None:
         view.refreshed, state.materialized[view] = state.clock(), job.referenced
 
 
-def _check_evolution(table: CatalogTable, fields: list[Field]) -> None:
+def _check_schema_change(table: CatalogTable, fields: list[Field]) -> None:
     """A patch may only add columns that can be empty, and relax required ones."""
     old, new = dict(paths(table.fields)), dict(paths(fields))
     for path in old | new:

@@ -143,7 +143,7 @@ def _read_definition(plan: Plan, reader: Reader, table: CatalogTable) -> str | N
         select = None if how == "LIKE" else storage.relation(base)
         for inherited in ("snapshotDefinition", "cloneDefinition"):
             settings.pop(inherited, None)
-        # Free, and of the same statement type as an empty table: only the reference tells.
+        # Billed nothing. In JOBS, only its referenced table tells it from a new empty table.
         plan.job.referenced = [base.name] if select and base.name.dataset else []
         if how == "CLONE":
             key = "snapshotDefinition" if table.kind == "SNAPSHOT" else "cloneDefinition"

@@ -45,7 +45,7 @@ def run(plan: Plan, reader: Reader) -> None:
         raise errors.invalid_query(f"{verb} must have a WHERE clause")
     table = _writable(session, path_of(target))
     alone = not session.began
-    while alone and verb != "INSERT" and session.contested(table):
+    while alone and verb != "INSERT" and session.is_locked(table):
         session.state.lock.wait()
         table = _writable(session, path_of(target))
     job.destination = table.name
@@ -79,7 +79,7 @@ def run(plan: Plan, reader: Reader) -> None:
             f"UPDATE or DELETE statement over table {table.name.dotted} would affect rows in the "
             "streaming buffer, which is not supported"
         )
-    # Figures that were put on a table without rows to match go with a TRUNCATE too.
+    # TRUNCATE also clears a row count and size that `put_table` set without real rows.
     emptied = verb == "TRUNCATE" and alone
     if emptied:
         table.rows, table.size = table.stored_rows, sum(table.column_bytes.values())

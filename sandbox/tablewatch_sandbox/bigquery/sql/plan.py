@@ -199,10 +199,10 @@ class Plan:
         if view not in METADATA_VIEWS or (view in metadata.REGION_ONLY and not regional):
             raise errors.not_found(missing, location)
         only = self._tables_asked_for(terms) if view == "PARTITIONS" else None
-        narrowing = metadata.Narrowing(
+        filters = metadata.Filters(
             only,
-            self._bound(node, exp.In, "table_schema"),
-            self._bound(node, exp.GTE, "creation_time"),
+            self._compared_to(node, exp.In, "table_schema"),
+            self._compared_to(node, exp.GTE, "creation_time"),
             query_text=view == "JOBS" and _may_read(node, "query"),
         )
         external = {
@@ -212,14 +212,14 @@ class Plan:
         }
         rows = [
             row
-            for row in metadata.view_rows(session.state, view, scope, location, narrowing)
+            for row in metadata.view_rows(session.state, view, scope, location, filters)
             if row.get("table_schema") not in external
             # Only TABLE_STORAGE shows hidden datasets.
             and (view == "TABLE_STORAGE" or not row.get("table_schema", "").startswith("_"))
         ]
         if view == "JOBS":
-            until = self._bound(node, exp.LT, "creation_time")
-            days = billing.days_of_jobs(session.state.clock(), narrowing.created_since, until)
+            until = self._compared_to(node, exp.LT, "creation_time")
+            days = billing.days_of_jobs(session.state.clock(), filters.created_since, until)
             size = max(billing.MINIMUM_BYTES, round(days * billing.JOBS_BILLED_PER_DAY))
             self._read[Name(path)] = max(size, self._read.get(Name(path), 0))
             self._overestimate += round(max(days, 1) * billing.JOBS_ESTIMATED_PER_DAY)
@@ -229,8 +229,8 @@ class Plan:
             self._meta_tables += 1
         return literal(json.dumps(rows, default=str))
 
-    def _bound(self, node: exp.Table, operator: type[Node], column: str) -> Any:
-        """The parameter to which the WHERE over this very table compares a column, if any."""
+    def _compared_to(self, node: exp.Table, operator: type[Node], column: str) -> Any:
+        """The parameter to which the WHERE directly over this table compares a column, if any."""
         where = node.parent_select and node.parent_select.args.get("where")
         if not where or not isinstance(node.parent, exp.From):
             return None

@@ -101,16 +101,16 @@ class JobSession:
         # DuckDB takes its snapshot at the first read, not at BEGIN.
         self.db.run("SELECT farm_fingerprint('')")
         self.began = self.state.clock()
-        self.state.mutating[self], self.state.overtaken[self] = set(), set()
+        self.state.mutating[self], self.state.committed_since[self] = set(), set()
 
-    def contested(self, table: CatalogTable) -> bool:
+    def is_locked(self, table: CatalogTable) -> bool:
         """Whether another open transaction has mutated the table."""
         return any(table in held for who, held in self.state.mutating.items() if who is not self)
 
     def wrote(self, table: CatalogTable, *, changed: bool, mutated: bool) -> None:
         """Record a write. Updates and deletes conflict with those of others on the same table."""
         if mutated:
-            if self.contested(table) or table in self.state.overtaken[self]:
+            if self.is_locked(table) or table in self.state.committed_since[self]:
                 raise aborted(table)
             self.state.mutating[self].add(table)
         self._storage.setdefault(table, table.storage)
@@ -122,7 +122,7 @@ class JobSession:
             if table.storage != written_to:  # DDL has replaced what the transaction wrote to.
                 raise aborted(table)
         self.db.run("COMMIT")
-        for tables in self.state.overtaken.values():
+        for tables in self.state.committed_since.values():
             tables |= self.state.mutating[self]
         now = self.state.clock()
         for table, changed in self._written.items():
@@ -149,7 +149,7 @@ class JobSession:
         self.began, self._written, self._storage = None, {}, {}
         self.transaction_id = None
         self.state.mutating.pop(self, None)
-        self.state.overtaken.pop(self, None)
+        self.state.committed_since.pop(self, None)
         self.state.lock.notify_all()
 
 

@@ -34,7 +34,7 @@ _MARK = "\0"  # On both sides of each argument's name, in the SQL that sqlglot r
 class Translation:
     """A query whose arguments are its parameters and the rows of each of its `views`.
 
-    `views` and `terms` are parts of its syntax tree, which must not be changed.
+    `views` and `terms` are parts of its syntax tree, which all runs share and none may change.
     """
 
     def __init__(self, tree: Node, parameters: dict[str, str]) -> None:
