@@ -19,6 +19,7 @@ from tablewatch.messages.commands import (
     Close,
     Command,
     LiftQuarantine,
+    LiftSilence,
     Note,
     Quarantine,
     Report,
@@ -40,6 +41,7 @@ from tablewatch_notifier.handler import Notifier
 from tablewatch_statuslog.handler import Statuslog
 
 _CAUSE_NO_ALERT = (Acknowledge, Silence, Quarantine, LiftQuarantine, Note)
+_EDIT_ALERTS = (Acknowledge, Silence, LiftSilence)
 _CLOCK_SECONDS = 15.0
 
 
@@ -83,6 +85,8 @@ class Sender(CommandSender):
         deployed = publish(self.config, command)
         transitions = [] if deployed else self._call(owner_of(command), command)
         actions = self.await_outcome(command)
+        if isinstance(command, _EDIT_ALERTS) and not deployed:
+            self._send_due()
         if isinstance(command, _CAUSE_NO_ALERT):
             return Receipt(actions)
         tables = {action.table_name for action in actions if action.table_name}
@@ -134,6 +138,11 @@ class Sender(CommandSender):
             last.record(message, Budget())
         return [message for message in messages if isinstance(message, Transitions)]
 
+    def _send_due(self) -> None:
+        """Send what is due, edits of earlier alerts included, where this shell has the secrets."""
+        skip = notifier.unreachable(self.state(), self.config, self._clock())
+        Notifier(self._source, self.store, self._clock, self._sleep).send(Budget(), skip=skip)
+
     def _send_alerts(self, tables: Collection[str]) -> dict[str, str]:
         """Send the alerts for which this shell has the secrets; returns why others were not."""
         state = self.state()
@@ -142,8 +151,7 @@ class Sender(CommandSender):
             notifier.owed_news(tables, state, self.config, self._clock()).keys()
             - unreachable.keys()
         ):
-            stage = Notifier(self._source, self.store, self._clock, self._sleep)
-            stage.send(Budget(), skip=unreachable)
+            self._send_due()
         left = notifier.owed_news(tables, self.state(), self.config, self._clock())
         later = "the next `tablewatch run` sends it"
         return {

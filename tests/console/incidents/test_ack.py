@@ -31,6 +31,13 @@ def test_it_is_listed_and_in_the_timeline_with_who_and_why(shop, rig, alert):
     assert rig.rows("incident", "list")[0]["acknowledged_until"] is None
 
 
+@pytest.mark.parametrize("command", [("ack",), ("silence", "--for", "2h")])
+def test_the_slack_alert_shows_it_at_once(shop, rig, alert, command):
+    shop.ok(*command, RAW, "--reason", "looking into it", "--by", "sales-data")
+    (edited,) = rig.slack.messages
+    assert "looking into it" in edited.plain_text
+
+
 def test_a_shell_without_the_slack_token_breaks_no_destination(shop, rig, alert, monkeypatch):
     rig.write("acme.raw.refunds", "31d")
     shop.scan()
