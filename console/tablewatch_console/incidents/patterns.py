@@ -33,7 +33,12 @@ def resolve_pattern(typed: str, names: Collection[str]) -> tuple[Pattern, str | 
             raise BadInput(str(pattern)) from None
         if not names:
             return pattern, "no scan has recorded a table yet"
-        return pattern, "a pattern begins with the project, or *" if "*" in typed else unknown.hint
+        if "*" not in typed:
+            return pattern, unknown.hint
+        project = Pattern(pattern.parts[:1])
+        if any(project.covers(*split_name(name)) for name in names):
+            return pattern, "check its dataset and table, and that `watch` covers them"
+        return pattern, "a pattern begins with the project, or *"
 
 
 def active_silences(session: Session) -> list[Silence]:

@@ -162,3 +162,13 @@ def test_a_planned_change_of_volume_raises_nothing_where_an_unplanned_one_does(r
         rig.write(f"acme.sales.{table}", rows=0, schema="id INT64, total INT64")
     estate.scans(3)
     assert {row["table"] for row in rig.rows("history")} == {"acme.sales.refunds"}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "hint"),
+    [("acme.nowhere.*", "check its dataset and table"), ("nowhere.*", "begins with the project")],
+)
+def test_a_pattern_that_matches_nothing_is_told_which_part_is_wrong(shop, rig, pattern, hint):
+    rig.write("acme.sales.orders")
+    rig.cli("run", "--once")
+    assert hint in shop.refused("accept", pattern, "--for", "1d")

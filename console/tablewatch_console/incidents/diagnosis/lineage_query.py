@@ -53,6 +53,9 @@ class LineageQuery:
             *(node for link in lineage_state.lineage.links(self.radius.profiles) for node in link),
         }
         known.update(self.listed)
+        if typed not in known:
+            with suppress(UnknownName):  # A short name means a watched table before any other.
+                return resolve(typed, {*self.radius.profiles, *self.listed})
         with suppress(UnknownName):
             return resolve(typed, known)
         known.update(self._in_manifests())

@@ -113,8 +113,9 @@ def _remark_on_current_data(suspect: Sequence[date], caught: set[date]) -> str:
     if caught:
         return f"On the data as it is now, this fails on {first_few(sorted(map(str, caught)))}."
     return (
-        "On the data as it is now, this passes on the reported days. If they are repaired, "
-        "see that the wrong figure lay outside the bounds; if not, narrow them or give --source."
+        "On the data as it is now, this passes on the reported days. If you have repaired "
+        "them, check that the bounds would have caught the wrong figure. If you have not, narrow "
+        "the bounds or give --source."
     )
 
 

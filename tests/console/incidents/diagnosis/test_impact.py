@@ -97,3 +97,11 @@ def test_a_chain_deeper_than_the_stack_is_drawn(rig):
 def test_a_name_cannot_move_the_cursor(rig, chain):
     feeds(rig, BOARD, None, statement_type="SELECT", user_email="a\x1b[2J\nb@example.com")
     assert "read by a [2J b@example.com" in rig.cli("impact", RAW).stdout
+
+
+def test_a_short_name_means_the_watched_table_and_a_full_one_any(rig):
+    rig.write(RAW)
+    feeds(rig, "vendor.shop.orders", RAW)
+    rig.cli("run", "--once")
+    assert rig.cli("impact", "orders").stdout.startswith(RAW)
+    assert rig.cli("impact", "vendor.shop.orders").stdout.startswith("vendor.shop.orders")

@@ -8,7 +8,7 @@ from tablewatch_console.commands.respond.incident import containing, reading, re
 
 @click.group("incident", cls=Group)
 def command() -> None:
-    """Work an incident to its end.
+    """List, report, contain, repair and close incidents.
 
     An INCIDENT is an id, its first four or more characters, or a table or pipeline that has one
     open incident.
