@@ -21,7 +21,7 @@ from datetime import UTC, datetime, timedelta
 
 from tablewatch.config import ConfigSource
 from tablewatch_console.demo.chapters.report import Clock
-from tablewatch_console.demo.setting import set_stage
+from tablewatch_console.demo.startup import start_demo
 from tablewatch_console.local.pipeline import Pipeline
 
 CONFIG = """\
@@ -84,9 +84,9 @@ NOW = at(217)
 def play(directory):
     """Leave the state in a directory, and return the config that names it."""
     clock = Clock(at(0))
-    with set_stage(CONFIG, services=False, clock=clock) as stage:
-        (stage.config.parent / "manifest.json").write_text(json.dumps(_MANIFEST))
-        warehouse, pipeline = stage.warehouse, Pipeline(ConfigSource.locate(), clock, clock.sleep)
+    with start_demo(CONFIG, services=False, clock=clock) as demo:
+        (demo.config.parent / "manifest.json").write_text(json.dumps(_MANIFEST))
+        warehouse, pipeline = demo.warehouse, Pipeline(ConfigSource.locate(), clock, clock.sleep)
         warehouse.put_table(ARCHIVE, modified=at(-5000))
         rows = dict.fromkeys(_SILENCES, 50_000)
         for hour in range(0, 217, 6):
@@ -102,7 +102,7 @@ def play(directory):
                     warehouse.deny(permission, "acme.hr")
             if not 60 < hour < 96:
                 pipeline.tick(every=timedelta(hours=6))
-        shutil.copytree(stage.config.parent, directory, dirs_exist_ok=True)
+        shutil.copytree(demo.config.parent, directory, dirs_exist_ok=True)
     return ConfigSource(str(directory / "tablewatch.yaml")).current()
 
 
