@@ -33,8 +33,9 @@ _MAX_META_TABLES = 25  # BigQuery does not publish its threshold.
 
 def _may_read(node: exp.Table, column: str) -> bool:
     """Whether the SELECT over a table names the column, a `*` or the whole row."""
-    named = billing.columns_named(node.parent_select or node.root())
-    return not named.isdisjoint({column, "*", node.alias_or_name.lower()})
+    if "named" not in node.meta:  # Kept, because a repeated query comes with the same nodes.
+        node.meta["named"] = billing.columns_named(node.parent_select or node.root())
+    return not {column, "*", node.alias_or_name.lower()}.isdisjoint(node.meta["named"])
 
 
 class Plan:
