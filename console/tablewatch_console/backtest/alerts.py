@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from tablewatch.messages.findings import Event, Finding
 from tablewatch.times import describe_duration
@@ -31,7 +30,7 @@ class Alert:
         """The finding with the highest tier."""
         return self.steps[-1][1]
 
-    def record(self, end: datetime) -> dict[str, Any]:
+    def record(self, end: datetime) -> dict[str, object]:
         """The alert as a row of `FIELDS`; `end` is where the history stops."""
         finding, lasted = self.finding, (self.ended_at or max(end, self.at)) - self.at
         reason = finding.reason

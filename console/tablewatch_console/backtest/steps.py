@@ -47,7 +47,6 @@ def file_among(sources: Sequence[str]) -> Path | None:
 
 def zone_option(text: str | None) -> ZoneInfo | None:
     """The zone of --timezone, if it was given."""
-
     try:
         return None if text is None else parse_zone(text.strip())
     except ValueError as error:
@@ -58,7 +57,6 @@ def config_for(
     found: Config | None, typed: Sequence[str], zone: ZoneInfo | None, has_file: bool
 ) -> Config:
     """The config to replay under: the one that was found, or else a default one."""
-
     try:
         patterns = [Pattern.parse(text) for text in typed]
     except ValueError as error:
@@ -100,7 +98,6 @@ def read_input(
 
 def print_deadlines(past: BacktestInput, config: Config) -> None:
     """Print a CSV row for each write."""
-
     # Programs join these rows to the file's by name, so names get no guard for spreadsheets.
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(("table", "updated_at", "stale_at"))
@@ -117,7 +114,6 @@ def _iso(moment: datetime) -> str:
 
 def replay_all(past: BacktestInput, config: Config) -> Iterator[Replay]:
     """Replay every table and loader, with a progress bar if that takes a while."""
-
     tables = [*past.tables, *loaders(past.tables)]
     writes = sum(len(table.updates) for table in tables)
     hidden = writes < MANY_WRITES or not sys.stderr.isatty()
@@ -129,7 +125,6 @@ def replay_all(past: BacktestInput, config: Config) -> Iterator[Replay]:
 
 def print_alerts(replays: Sequence[Replay], past: BacktestInput, config: Config, form: str) -> None:
     """List what would have alerted, then the totals."""
-
     records = [alert.record(past.end) for each in replays for alert in each.alerts]
     records.sort(key=lambda record: (record["at"], record["table"]))
     show(records, FIELDS, form, config.timezone, COLUMNS)
@@ -139,7 +134,6 @@ def print_alerts(replays: Sequence[Replay], past: BacktestInput, config: Config,
 
 def print_messages(replays: Sequence[Replay], past: BacktestInput, config: Config) -> None:
     """Say how many messages each route would have had."""
-
     from tablewatch_console.backtest.history.jobs import is_abandoned
 
     if dormant := sum(is_abandoned(each, past.end) for each in replays):

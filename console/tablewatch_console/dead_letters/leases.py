@@ -16,7 +16,7 @@ from typing import Self
 from tablewatch.errors import Unavailable
 from tablewatch.messages.topology import Service
 from tablewatch_console.dead_letters.letters import DeadLetter
-from tablewatch_console.dead_letters.subscription import Subscription
+from tablewatch_console.dead_letters.subscription import PubSubSubscription
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Leases:
 
     def __init__(
         self,
-        subscriptions: Mapping[Service, Subscription],
+        subscriptions: Mapping[Service, PubSubSubscription],
         renew_seconds: float = LEASE_SECONDS / 3,
         timer: Callable[[], float] = time.monotonic,
     ) -> None:

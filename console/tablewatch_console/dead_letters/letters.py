@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 from tablewatch.clients.bus import Letter
 from tablewatch.errors import UnusableMessage
@@ -98,7 +97,7 @@ class DeadLetter:
             attributes = {"tablewatch_replayed": self.id}  # Pub/Sub refuses an empty message.
         return Letter(data, attributes, self.ordering_key or _scan_id(_json_object(data)) or "")
 
-    def record(self, now: datetime, most_bytes: int | None = None) -> dict[str, Any]:
+    def record(self, now: datetime, most_bytes: int | None = None) -> dict[str, object]:
         """The row that listings show, with the message cut to `most_bytes` if that is given."""
         data, text = self.data, self.text
         document = _json_object(data)
@@ -118,7 +117,7 @@ class DeadLetter:
             "message": cut(text, most_bytes) if most_bytes else text,
         }
 
-    def archived(self) -> dict[str, Any]:
+    def archived(self) -> dict[str, object]:
         """A complete copy as JSON values, for the file that `dlq drop` saves."""
         return {
             "id": self.id,
@@ -145,7 +144,7 @@ def _decompressed(data: bytes) -> bytes:
         return data
 
 
-def _json_object(data: bytes) -> dict[str, Any]:
+def _json_object(data: bytes) -> dict[str, object]:
     # Not the services' own decoder: what they refused must be readable too.
     try:
         document = json.loads(_decompressed(data))
@@ -154,7 +153,7 @@ def _json_object(data: bytes) -> dict[str, Any]:
     return document if isinstance(document, dict) else {}
 
 
-def _scan_id(document: Mapping[str, Any]) -> str | None:
+def _scan_id(document: Mapping[str, object]) -> str | None:
     scan = document.get("scan")
     return _text(scan.get("id"), _ORDERING_KEY_BYTES) if isinstance(scan, dict) else None
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import Any
 
 from google.api_core import exceptions as api
 from google.api_core.retry import Retry
@@ -20,24 +20,8 @@ _SECONDS = 10.0
 _BATCH = 1000  # Of ack ids, which keeps a request under Pub/Sub's 512 kB.
 
 
-class Subscription(Protocol):
-    """Where one service's dead letters wait. Every call may raise Unavailable."""
-
-    def reach(self) -> None:
-        """Check that Pub/Sub answers, since to `pull` an outage looks like an empty queue."""
-
-    def pull(self, seconds: float) -> list[tuple[str, DeadLetter]]:
-        """Some of the waiting letters, perhaps none, each with its ack id."""
-
-    def lease(self, ack_ids: Sequence[str], seconds: int) -> None:
-        """Hide the letters from other pulls for so long; zero gives them back."""
-
-    def acknowledge(self, ack_ids: Sequence[str]) -> None:
-        """Remove the letters for good."""
-
-
 class PubSubSubscription:
-    """A service's dead-letter subscription in one project."""
+    """A service's dead-letter subscription in one project. Every call may raise Unavailable."""
 
     def __init__(self, project: str, service: Service) -> None:
         self._project, self._service = project, service
@@ -45,7 +29,7 @@ class PubSubSubscription:
         self._client = SubscriberClient(transport=channel(SubscriberGrpcTransport))
 
     def reach(self) -> None:
-        """Check that Pub/Sub answers."""
+        """Check that Pub/Sub answers, since to `pull` an outage looks like an empty queue."""
         try:
             self._client.get_subscription(subscription=self._path, retry=None, timeout=_SECONDS)
         except api.PermissionDenied:

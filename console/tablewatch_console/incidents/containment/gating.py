@@ -85,7 +85,6 @@ def _relevant(
 
 def overdue_note(session: Session) -> str | None:
     """A sentence if the monitor is overdue; raises Unavailable if it has never scanned."""
-
     health = read_health(session.store, session.now(), Budget())
     if health.last_scan is None:
         raise Unavailable(
@@ -104,7 +103,6 @@ def find_blockers(
     session: Session, typed: tuple[str, ...], with_self: bool
 ) -> tuple[list[Blocker], int]:
     """What blocks the job, and how many watched tables were looked at."""
-
     lineage = StoredLineage(session)
     tables = [lineage.table(each) for each in typed]
     found = list(filter(None, map(blocker_of, session.lookup.rows(SCHEMA, CURRENT_STATUS))))

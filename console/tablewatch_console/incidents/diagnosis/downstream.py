@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 import click
 
@@ -40,7 +39,7 @@ class Downstream:
         )
         self._root, *self.below = map(self._with_tier, [root, *radius.downstream(table)])
 
-    def records(self, below: Sequence[Dependent]) -> list[dict[str, Any]]:
+    def records(self, below: Sequence[Dependent]) -> list[dict[str, object]]:
         """Rows with `FIELDS`."""
         return [
             {

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 import click
 
@@ -12,7 +11,7 @@ from tablewatch_detector.api import Answer, Reply, first_wrong
 FIELDS = ("number", "question", "answer", "wrong", "first_wrong", "reason", "details", "link")
 
 
-def records(answers: Sequence[Answer]) -> list[dict[str, Any]]:
+def records(answers: Sequence[Answer]) -> list[dict[str, object]]:
     """Rows with `FIELDS`."""
     first = first_wrong(answers)
     return [{**asdict(a), "answer": a.reply, "first_wrong": a is first} for a in answers]

@@ -46,7 +46,6 @@ def list_records(session: Session, typed: str | None, everything: bool) -> list[
 
 def facts(session: Session, incident: IncidentRecord) -> dict[str, str]:
     """The heading of `incident show`, by label."""
-
     latest, report = incident.latest, session.report_of(incident)
     end = incident.ended.happened_at if incident.ended else session.now()
     lasted = describe_duration(end - incident.opened.happened_at)

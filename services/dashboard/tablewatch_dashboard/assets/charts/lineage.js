@@ -43,7 +43,7 @@ function nodeBox(data, route, node) {
 
 /** The box for the rest of a level, with their counts by status. */
 function restBox(level, rest, onclick) {
-  const words = [...groupBy(rest, (node) => node.word)].map(([word, own]) => `${number(own.length)} ${word.toLowerCase()}`);
+  const words = [...Map.groupBy(rest, (node) => node.word)].map(([word, own]) => `${number(own.length)} ${word.toLowerCase()}`);
   return h("button.node.rest", { id: `more-level${level}`, onclick },
     h("strong", null, `${number(rest.length)} more`), muted(words.join(", ")));
 }
@@ -96,7 +96,7 @@ function causeSentence(data, route, lineage) {
 function lineageCard(data, route, lineage) {
   const nodes = lineageNodes(data, lineage);
   if (nodes.length === 1) return card("lineage", "Lineage", {}, nothing("No table is known to feed it or read it."));
-  const levels = [...groupBy(nodes, (node) => node.level)].sort(([a], [b]) => a - b);
+  const levels = [...Map.groupBy(nodes, (node) => node.level)].sort(([a], [b]) => a - b);
   const few = narrow.matches ? 3 : 5;
   const lines = svg("svg", { "aria-hidden": "true" });
   const graph = h("div.graph");

@@ -6,16 +6,6 @@ const NO_ADVICE_YET = { rule: null, effect: "Its history is still being read." }
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const dayRange = (from, to) => Array.from({ length: to - from }, (_, i) => from + i);
 
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return groups;
-}
-
 /**
  * For each day, the seconds that these tables together spent fresh, stale and unknown.
  * `early` is the part of the unknown time that came before any of them was judged.
@@ -77,12 +67,12 @@ function trends(data, route) {
   const wentStale = opened.filter((incident) => incident.event === "STALE");
   const recovered = incidents.filter((e) => e.event === "STALE" && (e.fixedDay ?? -1) >= from);
   const [staleOn, recoveredOn] = [
-    groupBy(wentStale, (incident) => incident.openedDay),
-    groupBy(recovered, (incident) => incident.fixedDay),
+    Map.groupBy(wentStale, (incident) => incident.openedDay),
+    Map.groupBy(recovered, (incident) => incident.fixedDay),
   ].map((byDay) => (day) => countTables(byDay.get(day) ?? []));
   const shares = dailyShares(data, tables);
   const sharesBy = (key) =>
-    [...groupBy(tables, (table) => table[key])].map(([name, members]) => ({
+    [...Map.groupBy(tables, (table) => table[key])].map(([name, members]) => ({
       name,
       tables: members.length,
       ...totalShare(dailyShares(data, members).slice(from)),
@@ -102,7 +92,7 @@ function trends(data, route) {
     direction: direction(shares, route.days),
     datasets: sharesBy("dataset").sort((a, b) => b.stale / b.all - a.stale / a.all || 0),
     tiers: sharesBy("tier").sort((a, b) => TIERS.indexOf(a.name) - TIERS.indexOf(b.name)),
-    noisiest: [...groupBy(opened, (incident) => incident.table)]
+    noisiest: [...Map.groupBy(opened, (incident) => incident.table)]
       .filter(([, own]) => own.length > 1)
       .sort((a, b) => b[1].length - a[1].length)
       .map(([table, own]) => ({

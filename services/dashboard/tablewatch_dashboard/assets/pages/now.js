@@ -6,7 +6,7 @@ const worstFirst = (a, b) => tierRank(a) - tierRank(b) || a.since - b.since;
 
 /** Incidents by the table or pipeline at which they began, the worst group first. */
 function byCause(incidents) {
-  const groups = groupBy(incidents.toSorted(worstFirst), (each) => each.cause ?? each.table.name);
+  const groups = Map.groupBy(incidents.toSorted(worstFirst), (each) => each.cause ?? each.table.name);
   return [...groups].map(([root, members]) => ({
     root,
     tier: members[0].tier,
@@ -95,14 +95,14 @@ const HEAT_CELLS = 40;
 /** Each dataset's tables as a row of cells, the troubled datasets first. */
 function datasetList(route, tables) {
   const order = Object.keys(STATUS_WORDS);
-  const datasets = [...groupBy(tables, (table) => table.dataset)].map(([name, own]) => {
+  const datasets = [...Map.groupBy(tables, (table) => table.dataset)].map(([name, own]) => {
     const count = (...statuses) => own.filter((table) => statuses.includes(table.status)).length;
     return { name, own, bad: count("STALE", "FAILING", "GONE"), unknown: count("UNKNOWN") };
   });
   datasets.sort((a, b) => b.bad - a.bad || b.unknown - a.unknown);
   const row = ({ name, own }) => {
     const worst = own.toSorted((a, b) => order.indexOf(a.status) - order.indexOf(b.status));
-    const alike = [...groupBy(worst, (table) => table.status).values()];
+    const alike = [...Map.groupBy(worst, (table) => table.status).values()];
     const runs = own.length > HEAT_CELLS ? alike : worst.map((table) => [table]);
     const words = alike.map((run) => `${number(run.length)} ${STATUS_WORDS[run[0].status].toLowerCase()}`);
     const cells = runs.map((run) => h(`span.is-${run[0].status}`, { style: { flexGrow: run.length } }));

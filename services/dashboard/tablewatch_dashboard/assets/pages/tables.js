@@ -9,7 +9,7 @@ const SORTS = {
 };
 
 function statusPicker(route, tables) {
-  const byStatus = groupBy(tables, (table) => table.status);
+  const byStatus = Map.groupBy(tables, (table) => table.status);
   const choice = (status, text, count) => {
     const attributes = { id: `status-${status}`, href: link(route, { status }) };
     return h("a", { ...attributes, "aria-current": status === route.status && "true" }, text, muted(number(count)));
