@@ -18,7 +18,7 @@ from tablewatch.config import ConfigSource
 from tablewatch.state import Select
 from tablewatch_console.cli import main
 from tablewatch_console.demo.chapters.report import Clock
-from tablewatch_console.demo.setting import set_stage
+from tablewatch_console.demo.startup import start_demo
 from tablewatch_console.local.pipeline import Pipeline
 from tablewatch_notifier.api import ALERT_HISTORY
 from tablewatch_sandbox.slack import SlackMessage
@@ -45,22 +45,22 @@ def play(
 ) -> Score:
     """Scan every so many hours, and pass each message to `show` as it is posted."""
     clock = Clock(START)
-    with set_stage(f"watch: {PROJECT}", services=False, clock=clock) as stage:
-        company = Company(stage.warehouse, seed, faults)
+    with start_demo(f"watch: {PROJECT}", services=False, clock=clock) as demo:
+        company = Company(demo.warehouse, seed, faults)
         company.work_until(START)
-        stage.config.write_text(_starter(stage.config, clock) + config)
+        demo.config.write_text(_starter(demo.config, clock) + config)
         pipeline = Pipeline(ConfigSource.locate(), clock, clock.sleep)
         for hour in range(0, hours, every):
-            clock.now, shown = START + hour * _HOUR, len(stage.slack.messages)
+            clock.now, shown = START + hour * _HOUR, len(demo.slack.messages)
             company.work_until(clock.now)
             pipeline.tick(every * _HOUR)
             if clock.now < company.migration <= clock.now + every * _HOUR:
                 changing = (f"{PROJECT}.{name}" for name in (tables.OLD.name, tables.RESHAPED))
                 _command(clock, "accept", *changing, "--for=1d", "--reason=migration", "--by=ana")
-            for message in stage.slack.messages[shown:]:
+            for message in demo.slack.messages[shown:]:
                 show(message)
         rows = pipeline.store.read([Select(ALERT_HISTORY), Select(STATUS_LOG)], Budget())
-        return score(faults, rows[ALERT_HISTORY], rows[STATUS_LOG], stage.slack.messages)
+        return score(faults, rows[ALERT_HISTORY], rows[STATUS_LOG], demo.slack.messages)
 
 
 def _starter(path: Path, clock: Clock) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
+from tablewatch.copying import record
 from tablewatch.messages.commands import Advise
 from tablewatch.messages.findings import PIPELINE, Affected, Ending, Finding, Incident, Tier
 
@@ -68,7 +69,7 @@ class OnCallResponse:
     until: AwareDatetime
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Entry:
     """One incident's part in a message."""
 

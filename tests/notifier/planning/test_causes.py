@@ -115,3 +115,9 @@ def test_only_the_cause_pages_in_the_info_tier_too(stages, monkeypatch):
         stages.configure("routes: [{tiers: info, pagerduty: PAGER_KEY}]")
         stages.scan(stale("source", "info"), stale("below", "info", cause="p.d.source"))
     assert [event["payload"]["source"] for event in pagerduty.events] == ["p.d.source"]
+
+
+def test_a_table_with_two_owners_is_listed_once(stages):
+    both = tuple(Affected(table="p.d.mart", tier=Tier.WARNING, owner=each) for each in "ab")
+    (alert,) = stages.scan(stale("raw", impact=Impact(tables=1, affected=both)))
+    assert "Affected\np.d.mart (a, b). " in alert.plain_text

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from tablewatch.copying import replace
 from tablewatch_notifier.planning.drafts import Draft, drafts
 from tablewatch_notifier.planning.routing import Routing, takes_events
 from tablewatch_notifier.planning.upkeep import prune

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime, timedelta
 
+from tablewatch.copying import replace
 from tablewatch.text import cut, one_line
 from tablewatch_notifier.channels.outcomes import NotSent, Outcome, Sent, Unsure
 from tablewatch_notifier.intake.partial_scans import MOST_NOTICES

@@ -20,7 +20,7 @@ from tablewatch_notifier.summary import Entry, Form, News
 _TITLE = "TEST: an alert from tablewatch doctor"
 _STATEMENT = "This is a test of the route. Nothing is wrong, and there is nothing to do."
 _SECONDS = 60.0
-_AGAIN = "mend that, then: tablewatch doctor --send-test"
+_AGAIN = "correct that, then: tablewatch doctor --send-test"
 
 
 def send_trial(destination: str, zone: tzinfo, now: datetime) -> Iterator[DoctorLine]:

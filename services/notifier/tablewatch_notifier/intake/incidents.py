@@ -1,9 +1,9 @@
 """Updating the notifier's copy of the incidents from the statuslog's transitions."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime
 
+from tablewatch.copying import replace
 from tablewatch.messages.events import Transitions
 from tablewatch.messages.findings import Ending, Incident
 from tablewatch.messages.scopes import Watermarks

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from tablewatch.config import Config
+from tablewatch.copying import replace
 from tablewatch_notifier.planning.due import DueNews, Planner
 from tablewatch_notifier.planning.muting import Muting
 from tablewatch_notifier.planning.news import CheckHistory, reminder_wait

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from datetime import datetime
 
+from tablewatch.copying import record, replace
 from tablewatch.messages.findings import Tier
 from tablewatch_notifier.planning.muting import Muting
 from tablewatch_notifier.planning.news import CheckHistory
@@ -14,7 +14,7 @@ from tablewatch_notifier.state.tables import TrackedIncident
 from tablewatch_notifier.summary import Entry, News, OnCallResponse
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class DueNews:
     """One piece of news for one destination."""
 

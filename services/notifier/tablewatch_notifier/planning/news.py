@@ -1,10 +1,10 @@
 """What a destination has not heard about an incident: a pure function with a named reason."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from tablewatch.config import Config
+from tablewatch.copying import record, replace
 from tablewatch.messages.findings import Event, Tier
 from tablewatch_notifier.planning.routing import takes_events
 from tablewatch_notifier.state.tables import Notified, TrackedIncident
@@ -22,7 +22,7 @@ def reminder_wait(config: Config, sent: int) -> timedelta:
     return min(config.remind_every * (1 << min(sent, 10)), timedelta(days=1))
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class CheckHistory:
     """The tracked incidents of one check on one table, oldest first, and the time."""
 

@@ -1,8 +1,8 @@
 """What a destination knows of an incident once a message has arrived."""
 
-from dataclasses import replace
 from datetime import datetime
 
+from tablewatch.copying import replace
 from tablewatch_notifier.state.tables import Claim, Delivery, Notified
 from tablewatch_notifier.summary import Form, News
 

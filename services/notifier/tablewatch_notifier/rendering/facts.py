@@ -2,9 +2,19 @@
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 
-from tablewatch.messages.findings import ACCESS, CONFIG, FRESHNESS, PIPELINE, Finding, Status, Tier
+from tablewatch.messages.findings import (
+    ACCESS,
+    CONFIG,
+    FRESHNESS,
+    PIPELINE,
+    Affected,
+    Finding,
+    Status,
+    Tier,
+)
 from tablewatch.names import split_name
 from tablewatch.text import counted, cut, listed
 from tablewatch.times import time_tag
@@ -94,9 +104,15 @@ def _cause(finding: Finding) -> str | None:
 
 
 def _affected(entry: Entry, below: Sequence[Entry]) -> str:
-    affected = sorted(entry.affected, key=lambda each: -each.tier.rank)
-    names = [f"{each.table} ({each.owner})" if each.owner else each.table for each in affected]
-    total = sum(1 + each.others for each in affected) or len(below)
+    # A table with several owners comes once for each.
+    by_table: dict[str, list[Affected]] = defaultdict(list)
+    for each in sorted(entry.affected, key=lambda each: -each.tier.rank):
+        by_table[each.table].append(each)
+    names = []
+    for table, same in by_table.items():
+        owners = ", ".join(each.owner for each in same if each.owner)
+        names.append(f"{table} ({owners})" if owners else table)
+    total = sum(1 + max(each.others for each in same) for same in by_table.values()) or len(below)
     parts = [_some(names, total) if names else some_names(below)]
     if (impact := entry.incident.finding.impact) and not entry.advice:
         if impact.tables + impact.dashboards > total:

@@ -54,6 +54,7 @@ _FIXED = {
     PIPELINE: "Succeeded",
     "volume": "It has the expected number of rows again",
     "schema": "It has the expected columns again",
+    "values": "Its values are as expected again",
 }
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
+from tablewatch.copying import record
 from tablewatch.messages.commands import Advise, Silence
 from tablewatch.messages.findings import Ending, Finding, Incident, Status, Tier
 from tablewatch.messages.scopes import Scope, Watermarks
@@ -14,7 +15,7 @@ from tablewatch.state.actions import actions_table
 from tablewatch_notifier.summary import Entry, Form, News, OnCallResponse, Summary
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Notified:
     """What one destination has been told of one incident."""
 
@@ -55,7 +56,7 @@ class Acknowledgement:
     reason: str = ""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Claim:
     """An incident's place in a delivery that is under way."""
 
@@ -69,7 +70,7 @@ class Claim:
     since: AwareDatetime | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class TrackedIncident:
     """The notifier's copy of an incident, and who has heard what about it."""
 
@@ -125,7 +126,7 @@ class Delivery:
     attempts: int = 1
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class AlertRow:
     """What went where: a row for each incident in a message, or one for a message with none."""
 
