@@ -5,11 +5,15 @@ from datetime import timedelta
 
 import pytest
 
+from tablewatch.budget import Budget
 from tablewatch.errors import UnusableMessage
 from tablewatch.messages.events import encode
 from tablewatch.messages.findings import Status, Tier
 from tablewatch.messages.scopes import Scope
-from tablewatch_statuslog.tables import CURRENT_STATUS, RECENT_INCIDENTS
+from tablewatch.state import Owner
+from tablewatch.state.rewind import Rewinder
+from tablewatch_statuslog.check_states import latest_scan
+from tablewatch_statuslog.tables import CURRENT_STATUS, RECENT_INCIDENTS, SCHEMA
 from tests.support.stages import LIMIT, LONG_AGO, START, found, fresh, stale
 
 WRITTEN = START + timedelta(seconds=90)
@@ -155,3 +159,26 @@ def test_any_change_to_a_healthy_finding_is_stored_and_the_unchanged_are_counted
     row = min(stages.rows(CURRENT_STATUS), key=lambda row: row.table_name)
     assert {name: getattr(row, name) for name in change} == change
     assert sum(message.counts.values()) == 2
+
+
+def test_an_hour_old_message_is_not_applied_by_moving_the_state_back_to_it(stages):
+    play(stages, [OK])
+    old = stages.findings(STALE)
+    stages.wait(hours=1)
+    play(stages, [OK])
+    stages.wait(days=30)
+    play(stages, [OK])
+    stages.wait(days=-30)
+    stages.record(old)
+    assert stages.events() == []
+    play(stages, [STALE])
+    assert stages.events() == ["STALE"]
+
+
+def test_a_slow_instance_does_not_move_back_a_state_that_another_has_healed(stages):
+    began = stages.now
+    stages.wait(hours=1)
+    play(stages, [OK])
+    healed = stages.store.head(SCHEMA, Budget())
+    Rewinder(Owner(stages.store, SCHEMA), SCHEMA, latest_scan).rewind(began, stages.now, Budget())
+    assert stages.store.head(SCHEMA, Budget()) == healed

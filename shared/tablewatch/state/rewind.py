@@ -60,12 +60,12 @@ class Rewinder(Generic[Memo]):
     scan_log: Table[Any] | None = None
     """An append-only table that is partitioned by the time of the scan that wrote each row."""
 
-    def rewind(self, to: datetime, budget: Budget) -> None:
+    def rewind(self, to: datetime, now: datetime, budget: Budget) -> None:
         """Date everything that is stored before `to`, unless another instance has done so."""
         before = to - timedelta(seconds=1)
 
         def decide(head: Head[Memo]) -> Decision[Memo, None]:
-            if not is_future(latest := self.latest(head.memo), to):
+            if not is_future(latest := self.latest(head.memo), now):
                 return Decision(None)
             log.warning(
                 "the %s's state is dated %s, by a clock that was ahead; moving it back",
@@ -100,7 +100,8 @@ class Rewinder(Generic[Memo]):
         if results := self.owner.transact(unless_future, budget):
             return results[0]
         if not self._is_superseded(observed_at, now, budget):
-            self.rewind(min(observed_at, now), budget)
+            # To just before the scan, so that it counts. But an old one must not undo newer ones.
+            self.rewind(min(max(observed_at, now - CLOCK_SKEW), now), now, budget)
         return self.owner.transact(decide, budget)
 
     def _is_superseded(self, observed_at: datetime, now: datetime, budget: Budget) -> bool:

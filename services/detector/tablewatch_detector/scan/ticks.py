@@ -64,7 +64,7 @@ class TickHandler:
                     "the last scan is dated in the future, "
                     "and BigQuery could not be asked for the time"
                 )
-            self._rewinder.rewind(now, budget)
+            self._rewinder.rewind(now, now, budget)
             head = self._owner.head(budget)
         scan = Scan.begin(now, int(config.scan_every.total_seconds()))
         if head.memo.cuts:
