@@ -1,7 +1,7 @@
 """Grouping open problems under the upstream problem that caused them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -62,13 +62,14 @@ class Grouping:
     """The open problems, each either an effect or a root cause."""
 
     attributions: Mapping[Key, Attribution]
-    """The effects. The root of one that is catching up is no longer among the problems."""
+    """The effects. One that is still catching up names a root cause that has ended."""
     roots: Mapping[Key, DownstreamImpact]
-    """The others. The tier is never below the problem's own, nor below that of its effects."""
+    """The root causes. Each impact's tier is at least that of the problem and of its effects."""
 
 
 class _Problem(NamedTuple):
     began: datetime
+    """When it broke, which for a stale table is before `since`, its deadline."""
     key: Key
     kind: str
     since: datetime
@@ -92,35 +93,62 @@ def group(
     `holdups` says when each failed pipeline or test last left each table unwritten.
     """
     findings = {(f.table, f.check): f for f in problems if f.status.is_problem}
-    at_node: dict[str, list[_Problem]] = defaultdict(list)
-    for finding in findings.values():
-        node = node_of(finding.table)
-        at_node[node].append(_problem(finding, stakes.get(node), now))
-    began = {problem.key: problem.began for here in at_node.values() for problem in here}
+    components = graph.components({node_of(table) for table, _ in findings})
+    attributions = _find_causes(graph, components, findings, stakes, holdups, before, now)
+    root_nodes = (node_of(key[0]) for key in findings if key not in attributions)
+    below = impacts(graph, components, root_nodes, stakes, dashboards)
+    roots = {key: below[node_of(key[0])] for key in findings if key not in attributions}
+    for key, finding in findings.items():
+        root = attributions[key].cause if key in attributions else key
+        if (impact := roots.get(root)) and finding.tier.rank > impact.tier.rank:
+            roots[root] = replace(impact, tier=finding.tier)
+    return Grouping(attributions, roots)
 
-    components = graph.components(at_node)
+
+def _find_causes(
+    graph: Graph,
+    components: Sequence[Sequence[str]],
+    findings: Mapping[Key, Finding],
+    importance: Mapping[str, Importance],
+    unwritten_at: Mapping[Link, datetime],
+    before: Mapping[Key, Attribution],
+    now: datetime,
+) -> dict[Key, Attribution]:
+    """The root cause of each problem that has one, found by passing causes downstream."""
+    keys_at: dict[str, list[Key]] = defaultdict(list)
+    for key in findings:
+        keys_at[node_of(key[0])].append(key)
     causes_at: dict[str, tuple[_Problem, ...]] = {}
     root_of: dict[Key, Key] = {}
     attributions = {}
+
+    def problem_of(key: Key) -> _Problem:
+        return _problem(findings[key], key, importance.get(node_of(key[0])), now)
+
+    def began(key: Key) -> tuple[datetime, Key]:
+        return problem_of(key).began if key in findings else now, key
 
     def upstream_causes(node: str) -> Iterator[_Problem]:
         for parent in graph.parents(node):
             for cause in causes_at.get(parent, ()):
                 if cause.kind != PIPELINE or node_of(cause.key[0]) != parent:
                     yield cause
-                elif last := holdups.get((parent, node)):  # It explains only what it skipped.
+                elif last := unwritten_at.get((parent, node)):  # It explains only what it skipped.
                     yield cause._replace(since=last)
 
     for members in components:
         above = _earliest_and_latest(cause for node in members for cause in upstream_causes(node))
         # In a cycle each is upstream of the others, and the one that began first is the cause.
-        for problem in sorted(each for node in members for each in at_node.get(node, ())):
+        for problem in sorted(problem_of(key) for node in members for key in keys_at.get(node, ())):
             key, previous = problem.key, before.get(problem.key)
             roots = {root_of[cause.key] for cause in above if _could_cause(cause, problem)}
             if roots:
                 # Staying with the same root keeps a table in one thread.
-                first = min(roots, key=lambda root: (began.get(root, now), root))
-                root = previous.cause if previous and previous.cause in roots else first
+                root = (
+                    previous.cause
+                    if previous and previous.cause in roots
+                    else min(roots, key=began)
+                )
                 attributions[key] = Attribution(*key, *root)
             elif previous and (
                 previous.cause not in findings or root_of.get(previous.cause) == previous.cause
@@ -131,18 +159,11 @@ def group(
             root_of[key] = attributions[key].cause if key in attributions else key
             if problem.kind in _CAUSES:
                 above = _earliest_and_latest((*above, problem))
-        causes_at.update(dict.fromkeys(members, above))
-
-    nodes = {key: node_of(key[0]) for key in findings if key not in attributions}
-    below = impacts(graph, components, set(nodes.values()), stakes, dashboards)
-    result = {key: below[node] for key, node in nodes.items()}
-    for key, finding in findings.items():
-        if (impact := result.get(root_of[key])) and finding.tier.rank > impact.tier.rank:
-            result[root_of[key]] = replace(impact, tier=finding.tier)
-    return Grouping(attributions, result)
+        causes_at.update((node, above) for node in members if graph.children(node))
+    return attributions
 
 
-def _problem(finding: Finding, importance: Importance | None, now: datetime) -> _Problem:
+def _problem(finding: Finding, key: Key, importance: Importance | None, now: datetime) -> _Problem:
     began = since = finding.since or now
     usual = importance.usual if importance else None
     if finding.status is Status.STALE and finding.last_write:
@@ -151,7 +172,6 @@ def _problem(finding: Finding, importance: Importance | None, now: datetime) -> 
     kind = GONE if finding.status is Status.GONE else finding.check
     if is_test(finding.check) and not finding.warn_only:
         kind = PIPELINE  # A failed test stops the rest of its run.
-    key = (finding.table, finding.check)
     return _Problem(began, key, kind, since, finding.last_write or since, usual)
 
 

@@ -1,10 +1,10 @@
 """Walks over links. Nothing here recurses, since chains can be longer than Python's stack."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from tablewatch_detector.lineage.nodes import Link
+from tablewatch_detector.lineage.nodes import Link, sources_behind
 
 
 class Reached(NamedTuple):
@@ -47,6 +47,14 @@ class Graph:
     def upstream(self, node: str) -> list[Reached]:
         """Everything that a node is made from, each once, nearest first."""
         return _walk(node, self._parents)
+
+    def skipping_up(self, nodes: Iterable[str], skipped: Callable[[str], bool]) -> set[str]:
+        """These nodes, with each skipped one replaced by the nearest others upstream of it."""
+        return sources_behind(nodes, self._parents, skipped)
+
+    def skipping_down(self, nodes: Iterable[str], skipped: Callable[[str], bool]) -> set[str]:
+        """These nodes, with each skipped one replaced by the nearest others downstream of it."""
+        return sources_behind(nodes, self._children, skipped)
 
     def components(self, starts: Iterable[str]) -> list[list[str]]:
         """These nodes and all below them, upstream first, with each cycle's nodes together."""

@@ -1,6 +1,6 @@
 """What is downstream of each of many nodes, computed for all of them in one pass."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import cache
 
@@ -29,67 +29,70 @@ class DownstreamImpact:
     """Everything downstream of a node, healthy or not."""
 
     tier: Tier
-    """The highest."""
+    """The highest of their tiers."""
     tables: int
     """Once a scan has used up `MAX_STEPS`, only the longest chain of tables is counted."""
     owners: tuple[str, ...]
     dashboards: tuple[Dashboard, ...]
 
 
-_Concerns = frozenset[Importance | str]
+_Affected = frozenset[Importance | str]
 """The distinct tiers and owners of some tables, and the nodes of some dashboards."""
 
 
 def impacts(
     graph: Graph,
     components: Sequence[Sequence[str]],
-    nodes: Collection[str],
+    nodes: Iterable[str],
     importance: Mapping[str, Importance],
     dashboards: Mapping[str, Dashboard],
 ) -> dict[str, DownstreamImpact]:
     """The impact of each node, given `graph.components` of at least these nodes."""
     index_of = {node: index for index, members in enumerate(components) for node in members}
     children = [
-        frozenset(index_of[child] for node in members for child in graph.children(node)) - {index}
+        tuple(sorted({index_of[c] for node in members for c in graph.children(node)} - {index}))
         for index, members in enumerate(components)
     ]
     sizes = [sum(map(is_table, members)) for members in components]
-    own: list[_Concerns] = [
-        frozenset(Importance(i.tier, i.owners) for n in members if (i := importance.get(n)))
-        | {node for node in members if node in dashboards}
-        for members in components
-    ]
-    below: list[_Concerns] = [frozenset()] * len(components)
+    distinct: dict[_Affected, _Affected] = {}  # Most components have equal sets, and share one.
+    own: list[_Affected] = []
+    for members in components:
+        tiers = (Importance(i.tier, i.owners) for node in members if (i := importance.get(node)))
+        affected: _Affected = frozenset([*tiers, *(node for node in members if node in dashboards)])
+        own.append(distinct.setdefault(affected, affected))
+    below: list[_Affected] = [frozenset()] * len(components)
     longest_chain = [0] * len(components)
     for index in reversed(range(len(components))):
-        below[index] = _union(each[child] for child in children[index] for each in (own, below))
+        affected = _union(each[child] for child in children[index] for each in (own, below))
+        below[index] = distinct.setdefault(affected, affected)
         longest_chain[index] = max(
             (sizes[c] + longest_chain[c] for c in children[index]), default=0
         )
+
     steps = 0
 
     @cache
-    def count(starts: frozenset[int]) -> int:
+    def count(starts: tuple[int, ...]) -> int:
         nonlocal steps
         seen, waiting = set(starts), list(starts)
         while waiting:
             reached = children[waiting.pop()]
             steps += 1 + len(reached)
-            waiting += (unseen := reached - seen)
-            seen |= unseen
+            waiting += (unseen := [index for index in reached if index not in seen])
+            seen.update(unseen)
         return sum(sizes[index] for index in seen)
 
     @cache
-    def summary(concerns: _Concerns) -> tuple[Tier, tuple[str, ...], tuple[Dashboard, ...]]:
-        tables = [each for each in concerns if isinstance(each, Importance)]
-        boards = tuple(dashboards[n] for n in sorted(n for n in concerns if isinstance(n, str)))
+    def summary(affected: _Affected) -> tuple[Tier, tuple[str, ...], tuple[Dashboard, ...]]:
+        tables = [each for each in affected if isinstance(each, Importance)]
+        boards = tuple(dashboards[n] for n in sorted(n for n in affected if isinstance(n, str)))
         owners = {name for each in tables for name in each.owners}.union(
             *(b.owners for b in boards)
         )
         return highest([Tier.INFO, *(each.tier for each in tables)]), tuple(sorted(owners)), boards
 
     result = {}
-    for node in sorted(nodes):
+    for node in sorted(set(nodes)):
         index = index_of[node]
         in_cycle = len(components[index]) > 1
         tier, owners, boards = summary(below[index] | own[index] if in_cycle else below[index])
@@ -100,7 +103,7 @@ def impacts(
     return result
 
 
-def _union(sets: Iterable[_Concerns]) -> _Concerns:
+def _union(sets: Iterable[_Affected]) -> _Affected:
     """Reuses the largest set if the others add nothing, which saves memory in a large graph."""
     *others, largest = sorted(set(sets), key=len) or [frozenset()]
     return largest if all(each <= largest for each in others) else largest.union(*others)

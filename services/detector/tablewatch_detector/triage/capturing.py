@@ -151,7 +151,7 @@ def _with_partitions(
     windows: dict[str, dict[TableName, datetime]] = defaultdict(dict)
     updated = {}
     for table, evidence in found.items():
-        seen = context.table_observations.get(table)
+        seen = context.observation(table)
         if not (seen and seen.partitioned and seen.kind is Kind.TABLE) or seen.shard:
             continue
         if evidence.overdue and not evidence.run:

@@ -1,11 +1,11 @@
 """What a scan already knows about a table and its neighbours, without a further query."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 from tablewatch.messages.findings import ACCESS, CONFIG, FRESHNESS, PIPELINE, Finding, Status
-from tablewatch.names import TableName
+from tablewatch.names import TableName, split_name
 from tablewatch.text import cut
 from tablewatch_detector.checks.schema.verdict import CHECK as SCHEMA
 from tablewatch_detector.checks.values.settings import CHECK as VALUES
@@ -38,33 +38,46 @@ class TriageContext:
         dashboards: Mapping[str, Dashboard],
         empty_datasets: Mapping[str, str] | None = None,
     ) -> None:
-        self.table_observations = {str(name): each for name, each in table_observations.items()}
-        self._profiles = {str(name): each for name, each in profiles.items()}
+        self._observations, self._profiles = table_observations, profiles
         self._locations = {name[:2]: each.location for name, each in table_observations.items()}
         self._empty_datasets = empty_datasets or {}
-        self._names = {str(name): name for name in profiles}
         self._graph, self._dashboards = graph, dashboards
-        self._findings = {(finding.table, finding.check): finding for finding in findings}
+        self._by_check: dict[str, dict[str, Finding]] = defaultdict(dict)
+        for finding in findings:
+            self._by_check[finding.check][finding.table] = finding
         self._failed_checks: dict[str, list[str]] = defaultdict(list)
-        for (table, check), finding in self._findings.items():
-            if finding.status is Status.FAILING and is_declared(check):
-                self._failed_checks[table].append(cut(check, 200))
+        for check in filter(is_declared, self._by_check):
+            for table, finding in self._by_check[check].items():
+                if finding.status is Status.FAILING:
+                    self._failed_checks[table].append(cut(check, 200))
 
     def __contains__(self, table: str) -> bool:
-        return table in self._profiles
+        return self._profile(table) is not None
+
+    @property
+    def table_observations(self) -> dict[str, TableObservation]:
+        """A copy of all the observations, by full name."""
+        return {str(name): each for name, each in self._observations.items()}
+
+    def observation(self, table: str) -> TableObservation | None:
+        """What the scan saw of a watched table, if it found it."""
+        return self._observations.get(TableName(*split_name(table)))
 
     def region(self, table: str) -> tuple[str, str] | None:
         """A table's project and location; None when its dataset could not be listed."""
-        name = self._names[table]
+        name = TableName(*split_name(table))
         location = self._locations.get(name[:2]) or self._empty_datasets.get(".".join(name[:2]))
         return (name.project, location) if location else None
 
     def known_evidence(self, table: str, now: datetime) -> Evidence:
         """The evidence about a table, without its inputs or anything that needs an API call."""
-        profile, volume = self._profiles[table], self._findings.get((table, VOLUME))
-        freshness = self._findings.get((table, FRESHNESS))
-        schema = self._findings.get((table, SCHEMA))
-        values = self._findings.get((table, VALUES))
+        profile, volume = (
+            self._profiles[TableName(*split_name(table))],
+            self._by_check[VOLUME].get(table),
+        )
+        freshness = self._by_check[FRESHNESS].get(table)
+        schema = self._by_check[SCHEMA].get(table)
+        values = self._by_check[VALUES].get(table)
         status = freshness.status if freshness else profile.status
         overdue = status in (Status.STALE, Status.GONE, Status.DORMANT)
         last = profile.last_write or profile.created_at or profile.first_seen
@@ -73,13 +86,15 @@ class TriageContext:
             # Under a column rule writes go on while the rows stay old; then those writes count.
             last = min(last, (freshness and freshness.last_write) or last)
             start = last + min(_SLACK, abs((profile.stale_at or now) - last) / 10)
-        below = self._through_views(self._graph.children(node_of(table)), self._graph.children)
+        below = self._graph.skipping_down(self._graph.children(node_of(table)), self._is_view)
         consumers = [self._neighbour(node) for node in below - {table} if is_table(node)]
         # Outdated consumers first, then unknown ones, so that the limit cuts neither.
         written = profile.last_write or now
         consumers.sort(key=lambda c: (c.last_write or written, c.last_write is not None, c.table))
-        boards = sorted(self._dashboards[node].name for node in below if node in self._dashboards)
-        failures = (self._findings.get((up, PIPELINE)) for up in self._graph.parents(table))
+        dashboards = sorted(
+            self._dashboards[node].name for node in below if node in self._dashboards
+        )
+        failures = (self._by_check[PIPELINE].get(up) for up in self._graph.parents(table))
         pipelines = [f"{f.table}: {f.reason}" for f in failures if f and f.status.is_problem]
         return Evidence(
             table=table,
@@ -99,14 +114,14 @@ class TriageContext:
             unusual_values=f"it {values.headline}" if values and values.headline else None,
             consumers=tuple(consumers[:MAX_NEIGHBOURS]),
             consumer_count=len(consumers),
-            dashboards=tuple(cut(name, 200) for name in boards[:MAX_NEIGHBOURS]),
+            dashboards=tuple(cut(name, 200) for name in dashboards[:MAX_NEIGHBOURS]),
         )
 
     def inputs(self, table: str, referenced: Iterable[str]) -> list[Neighbour]:
         """Its inputs, by the lineage and its latest jobs. Those with problems come first."""
         read = (node_of(name) for name in referenced if not is_metadata(name))
-        lasting = [n for n in read if n in self or not (is_throwaway(n) or is_passing(n))]
-        above = self._through_views([*self._graph.parents(table), *lasting], self._graph.parents)
+        permanent = [n for n in read if n in self or not (is_throwaway(n) or is_passing(n))]
+        above = self._graph.skipping_up([*self._graph.parents(table), *permanent], self._is_view)
         return sorted(
             (self._neighbour(node) for node in above - {table} if is_table(node)),
             key=lambda each: (
@@ -116,24 +131,16 @@ class TriageContext:
             ),
         )
 
-    def _through_views(
-        self, start: Iterable[str], step: Callable[[str], Sequence[str]]
-    ) -> set[str]:
-        seen = set(start)
-        waiting, found = list(seen), set()
-        while waiting:
-            node = waiting.pop()
-            if node in self._profiles and self._profiles[node].kind is Kind.VIEW:
-                waiting += (fresh := set(step(node)) - seen)
-                seen |= fresh
-            else:
-                found.add(node)
-        return found
+    def _profile(self, node: str) -> Profile | None:
+        return self._profiles.get(name) if (name := TableName.of(node)) else None
+
+    def _is_view(self, node: str) -> bool:
+        return (profile := self._profile(node)) is not None and profile.kind is Kind.VIEW
 
     def _neighbour(self, table: str) -> Neighbour:
-        if (profile := self._profiles.get(table)) is None:
+        if (profile := self._profile(table)) is None:
             return Neighbour(table=table)
-        freshness, volume = (self._findings.get((table, check)) for check in (FRESHNESS, VOLUME))
+        freshness, volume = (self._by_check[check].get(table) for check in (FRESHNESS, VOLUME))
         return Neighbour(
             table=table,
             kind=profile.kind,
