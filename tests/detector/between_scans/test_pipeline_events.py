@@ -109,25 +109,25 @@ def test_an_event_brings_lineage_even_when_it_ends_no_run(rig, send):
     assert send(Tick())["p.d.source"].impact.tables == 1
 
 
-def strays(rig):
+def ignored_events(rig):
     return rig.store.head(EVENTS_SCHEMA, Budget()).memo.strays
 
 
 def test_what_is_not_ours_is_counted_in_few_commits_and_across_restarts(rig, send):
     assert [send(PipelineEvent(b"hello")) for _ in range(3)] == [{}] * 3
-    assert (strays(rig).count, rig.store.head(EVENTS_SCHEMA, Budget()).version) == (1, 1)
+    assert (ignored_events(rig).count, rig.store.head(EVENTS_SCHEMA, Budget()).version) == (1, 1)
     rig.wait(minutes=5)
     send(PipelineEvent(b"hello"))
     send(PipelineEvent(b"hello"))
-    assert strays(rig).count == 4
+    assert ignored_events(rig).count == 4
     send(Tick())
     send(run(rig, "FAIL", minutes=1))
     send(PipelineEvent(b"[]"), wire(rig.source, rig.store, lambda: rig.now))
-    assert (strays(rig).count, strays(rig).last_reason) == (6, "not a JSON object")
+    assert (ignored_events(rig).count, ignored_events(rig).last_reason) == (6, "not a JSON object")
 
 
 @pytest.mark.parametrize("applied", [True, False])
-def test_a_stray_is_counted_once_whatever_becomes_of_the_commit(rig, send, monkeypatch, applied):
+def test_an_ignored_event_is_counted_once_however_the_commit_ends(rig, send, monkeypatch, applied):
     commit = rig.store.commit
 
     def failing(*arguments):
@@ -139,7 +139,7 @@ def test_a_stray_is_counted_once_whatever_becomes_of_the_commit(rig, send, monke
     monkeypatch.setattr(rig.store, "commit", failing)
     assert send(PipelineEvent(b"hello")) == {}
     send(Tick())
-    assert strays(rig).count == 1
+    assert ignored_events(rig).count == 1
 
 
 def test_a_success_from_the_future_is_refused_and_hides_no_failure(rig, send):

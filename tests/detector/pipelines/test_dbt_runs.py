@@ -147,7 +147,7 @@ def test_reused_ends_the_failure_of_a_model_and_of_a_test(project):
 
 
 @pytest.mark.parametrize("configured", [False, True])
-def test_a_mended_test_has_a_new_id_and_the_old_one_is_retired(project, configured):
+def test_an_edited_test_has_a_new_id_and_the_old_one_is_retired(project, configured):
     project.ran("failing")
     if configured:
         project.configure_manifest("values_mended")

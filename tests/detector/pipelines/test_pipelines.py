@@ -85,9 +85,9 @@ def statuses(*outcomes):
 def test_a_dataform_failure_names_its_actions_and_is_tied_to_their_tables(api, tmp_path):
     api.fail(503, times=1)
     failure = ran(api, 1, a="SUCCEEDED", b="SKIPPED", c="FAILED", check="FAILED")
-    stray = logged(1, config=None, message="Something broke")
-    assert statuses(failure, stray, logged(1, "FAILED")) == {DAILY: "FAILING", "p.d.a": "FAILING"}
-    runs = recorded(stray, failure)
+    error = logged(1, config=None, message="Something broke")
+    assert statuses(failure, error, logged(1, "FAILED")) == {DAILY: "FAILING", "p.d.a": "FAILING"}
+    runs = recorded(error, failure)
     found, _ = findings(runs)
     assert (found.tier, found.reason) == (
         "critical",

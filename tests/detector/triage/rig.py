@@ -27,8 +27,8 @@ def job(rig, hours_ago, project="p", **details):
     return rig.warehouse.record_job(project, created=rig.ago(hours=hours_ago), **details)
 
 
-def scene(rig, links=(), findings=(), dashboards=None):
-    """The scene, and the problems in it."""
+def context_of(rig, links=(), findings=(), dashboards=None):
+    """A TriageContext, and the problems in it."""
     rulebook = Rulebook(rig.source.config)
     seen = BigQueryWarehouse().observe(rulebook, DetectorState(), rig.now, Budget())
     verdict = judge(seen, DetectorState(), rulebook, rig.now)
@@ -39,15 +39,15 @@ def scene(rig, links=(), findings=(), dashboards=None):
     return made, [finding for finding in found if finding.status.is_problem]
 
 
-def capture(rig, budget=None, error_text=True, **surroundings):
-    made, problems = scene(rig, **surroundings)
+def capture(rig, budget=None, error_text=True, **context):
+    made, problems = context_of(rig, **context)
     rig.warehouse.statements.clear()
     config, budget = rig.source.config, budget or Budget()
     return triage.capture(connect("p"), config, problems, made, rig.now, budget, error_text)
 
 
-def answers(rig, table=TABLE, **surroundings):
-    made, _ = scene(rig, **surroundings)
+def answers(rig, table=TABLE, **context):
+    made, _ = context_of(rig, **context)
     found = triage.gather(connect("p"), rig.source.config, [table], made, rig.now, Budget())
     return triage.ask(found[table], UTC)
 

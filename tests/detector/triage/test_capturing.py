@@ -7,7 +7,7 @@ from tablewatch.budget import Budget
 from tablewatch.clients.bigquery import connect
 from tablewatch_detector import triage
 from tablewatch_sandbox.serving import serve
-from tests.detector.triage.rig import TABLE, answers, capture, job, nightly, scene
+from tests.detector.triage.rig import TABLE, answers, capture, context_of, job, nightly
 
 TRANSFERS = "projects/p/locations/us/transferConfigs"
 REPOSITORY = "projects/p/locations/us-central1/repositories/shop"
@@ -114,7 +114,7 @@ def test_a_dataset_that_refuses_its_partitions_does_not_hide_those_of_others(rig
         rig.warehouse.add_dataset(table.removesuffix(".t"))
         rig.warehouse.execute(f"CREATE TABLE {table} (d DATE) PARTITION BY d", "p")
         rig.warehouse.execute(f"INSERT {table} VALUES (DATE '2026-01-02')", "p")
-    made, _ = scene(rig)
+    made, _ = context_of(rig)
     if fault == "forbidden":
         rig.warehouse.deny("bigquery.tables.getData", "p.shut")
     else:

@@ -13,14 +13,18 @@ from tablewatch.state import Decision, Head, Owner, Select, Store, Where
 from tablewatch.state.actions import Effect, perform, recorded
 from tablewatch.text import cut
 from tablewatch_detector.between_scans.accepting import accept_ahead, accept_each
-from tablewatch_detector.between_scans.republishing import current_findings, later_than, news
+from tablewatch_detector.between_scans.republishing import (
+    current_findings,
+    message_of,
+    timestamp_after,
+)
 from tablewatch_detector.scan.explaining import as_explained
 from tablewatch_detector.state.detector import DetectorHead, DetectorState
 from tablewatch_detector.state.lineage import PROBLEMS
 from tablewatch_detector.state.lineage_files import FILES, rulebook_with
 from tablewatch_detector.state.tables import ACTIONS
 
-# Each table's findings are a message and an alert of their own. A scan ends any number in one.
+# Each table that is republished makes its own alert. Past this many, a scan sends them as one.
 _MAX_REPUBLISHED = 3
 
 
@@ -79,6 +83,6 @@ def _republish(
     state = DetectorState.of(head.memo, rows)
     problems = {(row.table_name, row.check_name): row for row in rows[PROBLEMS]}
     found = current_findings(table, state, rulebook_with(config, rows[FILES]), now)
-    at = later_than(now, head.memo.observed_at, head.memo.restated_at)
-    message = news(table, [as_explained(each, problems) for each in found], at, config)
+    at = timestamp_after(now, head.memo.observed_at, head.memo.restated_at)
+    message = message_of(table, [as_explained(each, problems) for each in found], at, config)
     return Decision(message, replace(head.memo, restated_at=at))

@@ -22,7 +22,7 @@ _LATEST = datetime.fromisoformat("9000-01-01T00:00Z")
 
 
 def accept_each(command: Accept, state: DetectorState, now: datetime) -> Effect[DetectorHead]:
-    """The command's effect on all of its tables. It is refused only if none has anything."""
+    """The command's effect on all of its tables. It is refused if none has an open problem."""
     profiles, done, refused = dict(state.profiles), dict[str, str](), dict[str, str]()
     by, why = cut(command.by, 200), cut(command.reason, 500)
     for table, checks in ((command.table, command.checks), *command.also):
@@ -36,8 +36,8 @@ def accept_each(command: Accept, state: DetectorState, now: datetime) -> Effect[
                 replace(each, accepted_by=by, accepted_because=why) for each in change.put
             )
     if command.also:
-        said = [f"accepted the new normal for {_some(done)}"] if done else []
-        outcome = "; ".join(said + [f"{table}: {text}" for table, text in refused.items()][:3])
+        accepted = [f"accepted the new normal for {_first_few(done)}"] if done else []
+        outcome = "; ".join(accepted + [f"{table}: {text}" for table, text in refused.items()][:3])
         outcome += f"; and {len(refused) - 3:,} more had nothing to accept" * (len(refused) > 3)
     else:
         outcome = (done | refused)[command.table]
@@ -50,7 +50,7 @@ def accept_each(command: Accept, state: DetectorState, now: datetime) -> Effect[
 def accept_ahead(
     command: Accept, until: datetime, state: DetectorState, config: Config, now: datetime
 ) -> Effect[DetectorHead]:
-    """Mark the tables that match, in place of any earlier plan for them."""
+    """Record a planned change on the tables that match, replacing any earlier one."""
     end = describe_time(until, config.timezone)
     if others := [check for check in command.checks if check not in PLANNABLE]:
         return Effect(f"{cut(others[0], 80)} cannot be accepted ahead, only {', '.join(PLANNABLE)}")
@@ -67,7 +67,7 @@ def accept_ahead(
     if not marked:
         return Effect("no scan has seen a table that matches")
     what = " and ".join(_PLANNED[check] for check in command.checks) or "changes"
-    outcome = f"until {end}, {what} are accepted for {_some(map(str, marked))}"
+    outcome = f"until {end}, {what} are accepted for {_first_few(map(str, marked))}"
     return _changed(outcome, state, {**state.profiles, **marked})
 
 
@@ -78,7 +78,7 @@ def _changed(
     return Effect(outcome, memo, [Change.between(PROFILES, state.profiles, profiles)])
 
 
-def _some(names: Iterable[str]) -> str:
+def _first_few(names: Iterable[str]) -> str:
     ordered = sorted(names)
     return listed(ordered[:5], len(ordered))
 

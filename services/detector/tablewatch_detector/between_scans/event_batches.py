@@ -65,7 +65,7 @@ class EventBatches:
         now = self._clock()
         names = runs.touched(urgent, now)
         if names and runs.failures == old.failures:
-            # A redelivery. One request publishes for its whole batch, so it must do that again.
+            # A redelivery: its whole batch may be unpublished, so publish all recent failures.
             recent = (f for f in runs.failures.values() if now - (f.closed_at or now) < _RECENT)
             names |= {failure.subject for failure in recent}
         failed = any(outcome.result is RunResult.FAILED for outcome in urgent)

@@ -13,7 +13,7 @@ from tablewatch_detector.state.tables import EventsHead, IgnoredEvents
 
 log = logging.getLogger(__name__)
 
-STORED_EVERY = timedelta(minutes=5)  # So that a flood of them costs next to no BigQuery jobs.
+STORED_EVERY = timedelta(minutes=5)  # So that a flood of them starts few BigQuery jobs.
 
 
 class IgnoredEventCounter:

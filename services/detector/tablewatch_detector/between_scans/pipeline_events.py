@@ -21,7 +21,7 @@ from tablewatch.times import Clock
 from tablewatch_detector import pipelines
 from tablewatch_detector.between_scans.event_batches import EventBatches
 from tablewatch_detector.between_scans.ignored_events import IgnoredEventCounter
-from tablewatch_detector.between_scans.republishing import later_than
+from tablewatch_detector.between_scans.republishing import timestamp_after
 from tablewatch_detector.between_scans.run_findings import run_findings
 from tablewatch_detector.pipelines import NotARun, RunOutcome, Runs
 from tablewatch_detector.pipelines.ingest import Ingest, manifest_outcomes, manifest_revisions
@@ -143,10 +143,8 @@ class RunLog:
     ) -> Runs:
         def record(head: Head[EventsHead]) -> Decision[EventsHead, Runs]:
             now = self._clock()
-            old = new = Runs.load(self._store, budget)
-            for outcome in outcomes:
-                new = new.record(outcome, now, config.error_text)
-            new = new.tidied(now, config.error_text)
+            old = Runs.load(self._store, budget)
+            new = old.record_all(outcomes, now, config.error_text).tidied(now, config.error_text)
             same = (new.failures, new.tests) == (old.failures, old.tests)
             if same and new.successes.keys() <= old.successes.keys():
                 return Decision(new)  # One more success of a healthy pipeline needs no commit.
@@ -159,7 +157,7 @@ class RunLog:
         now, subjects = self._clock(), {each.subject for each in command.outcomes}
 
         def effect(head: Head[EventsHead]) -> Effect[EventsHead]:
-            old = new = Runs.load(self._store, budget)
+            old = Runs.load(self._store, budget)
             if command.outcomes and all(
                 o.at < now - pipelines.REMEMBERED for o in command.outcomes
             ):
@@ -170,7 +168,7 @@ class RunLog:
             for outcome in command.outcomes:
                 if refusal := _from_the_future(outcome.at, now):
                     return Effect(refusal)
-                new = new.record(outcome, now, config.error_text)
+            new = old.record_all(command.outcomes, now, config.error_text)
             new = new.tidied(now, config.error_text)
             return Effect(
                 command.in_words(),
@@ -204,7 +202,7 @@ class RunLog:
     def _publish(self, names: Collection[str], config: Config, budget: Budget) -> list[Findings]:
         def decide(head: Head[EventsHead]) -> Decision[EventsHead, list[Findings]]:
             scanned_at = self._scans.head(budget).memo.observed_at
-            at = later_than(self._clock(), head.memo.restated_at, scanned_at)
+            at = timestamp_after(self._clock(), head.memo.restated_at, scanned_at)
             messages = run_findings(names, self._store, config, at, budget)
             return Decision(messages, replace(head.memo, restated_at=at))
 
@@ -212,7 +210,7 @@ class RunLog:
 
 
 def _from_the_future(at: datetime, now: datetime) -> str | None:
-    """Such a success would hide every failure until then, and nothing could end such a failure."""
+    """Why a run dated in the future is refused: it would outrank every real run until then."""
     if at - now <= _MAX_AHEAD:
         return None
     return f"the run is dated {at.isoformat()}, in the future: check the clock where it ran"

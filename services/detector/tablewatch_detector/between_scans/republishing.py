@@ -40,7 +40,7 @@ def current_findings(
     return [finding for finding in findings if finding.table == subject]
 
 
-def later_than(now: datetime, *earlier: datetime | None) -> datetime:
+def timestamp_after(now: datetime, *earlier: datetime | None) -> datetime:
     """A timestamp for findings that is later than anything committed before it.
 
     The statuslog goes by these times, so they must follow the order of commits, not of clocks.
@@ -49,7 +49,7 @@ def later_than(now: datetime, *earlier: datetime | None) -> datetime:
     return max([now, *(at + timedelta(microseconds=1) for at in times)])
 
 
-def news(subject: str, findings: list[Finding], at: datetime, config: Config) -> Findings:
+def message_of(subject: str, findings: list[Finding], at: datetime, config: Config) -> Findings:
     """The message that carries the findings of one table or pipeline."""
     scan = Scan.begin(at, int(config.scan_every.total_seconds()))
     return Findings(

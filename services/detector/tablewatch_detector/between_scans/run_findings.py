@@ -51,7 +51,7 @@ def run_findings(
 def _profiles(
     scope: Scope, state: LineageState, store: Store, budget: Budget
 ) -> dict[TableName, Profile]:
-    """Those of the tested tables in a scope, and of the tables below what has failed there."""
+    """The profiles of a scope's tested tables, and of those downstream of its failures."""
     runs = state.runs
     failed = {run.subject for run in runs.failures.values()}
     failed |= {test.table for test in runs.tests.values() if runs.is_open(test)}

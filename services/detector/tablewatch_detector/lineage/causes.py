@@ -21,8 +21,8 @@ from tablewatch_detector.lineage.nodes import Link, node_of
 Key = tuple[str, str]
 """A problem: its table and its check."""
 
-SHORTEST_CATCH_UP = timedelta(minutes=30)
-LONGEST_CATCH_UP = timedelta(hours=48)
+_MIN_CATCH_UP = timedelta(minutes=30)
+_MAX_CATCH_UP = timedelta(hours=48)
 _DAY = timedelta(days=1)
 _MARGIN = 1.1  # A table's next write is never exactly one interval away.
 # To bound the work, only this many of the earliest and of the latest causes are passed downstream.
@@ -192,4 +192,4 @@ def _earliest_and_latest(causes: Iterable[_Problem]) -> tuple[_Problem, ...]:
 
 
 def _time_to_catch_up(usual: timedelta | None) -> timedelta:
-    return min(LONGEST_CATCH_UP, max(SHORTEST_CATCH_UP, (usual or _DAY) * _MARGIN))
+    return min(_MAX_CATCH_UP, max(_MIN_CATCH_UP, (usual or _DAY) * _MARGIN))

@@ -20,7 +20,7 @@ VIEWS = "views:"
 KEPT = timedelta(days=45)
 """How long an edge or a reader is kept after it was last seen: a monthly job may run late."""
 _MAX_READERS = 10
-# An edge into or out of an intermediate node is kept only until its other half can have come.
+# An edge of an intermediate node is only kept long enough to be joined to the next edge.
 _INTERMEDIATE_KEPT = timedelta(days=8)
 _RUN_KEPT = timedelta(days=2)
 _DECLARED_REFRESH = timedelta(days=7)

@@ -60,24 +60,24 @@ class Graph:
         """These nodes and all below them, upstream first, with each cycle's nodes together."""
         # Kosaraju's algorithm.
         finished: list[str] = []
-        unplaced: set[str] = set()
+        unassigned: set[str] = set()
         stack = [("", iter(sorted(starts)))]
         while stack:
             for child in stack[-1][1]:
-                if child not in unplaced:
-                    unplaced.add(child)
+                if child not in unassigned:
+                    unassigned.add(child)
                     stack.append((child, iter(self.children(child))))
                     break
             else:
                 finished.append(stack.pop()[0])
         components = []
         for node in reversed(finished[:-1]):
-            if node in unplaced:
-                unplaced.remove(node)
+            if node in unassigned:
+                unassigned.remove(node)
                 members = [node]
                 for member in members:
-                    joining = [parent for parent in self.parents(member) if parent in unplaced]
-                    unplaced.difference_update(joining)
+                    joining = [parent for parent in self.parents(member) if parent in unassigned]
+                    unassigned.difference_update(joining)
                     members += joining
                 components.append(members)
         return components

@@ -13,7 +13,7 @@ from tablewatch_detector.lineage import Dashboard, DownstreamImpact, Graph, Impo
 from tablewatch_detector.state.profile import Profile
 
 MOST_STEPS = 1_000_000  # A walk for each of many roots is quadratic when they share what is below.
-_NAMED = 3
+_MAX_NAMED = 3
 
 
 def importance_of(
@@ -39,7 +39,7 @@ def importance_of(
 
 
 class Audience:
-    """Summarizes what is downstream of a node in a few entries that reach the same routes."""
+    """Picks a few nodes downstream of a problem, enough to reach each owner and route."""
 
     def __init__(
         self,
@@ -71,8 +71,8 @@ class Audience:
         ordered = sorted(groups.values(), key=lambda group: -group[0].tier.rank)
         # A message may be cut short, so each group's first comes before any group's second.
         return (
-            *(replace(group[0], others=max(0, len(group) - _NAMED)) for group in ordered),
-            *(entry for group in ordered for entry in group[1:_NAMED]),
+            *(replace(group[0], others=max(0, len(group) - _MAX_NAMED)) for group in ordered),
+            *(entry for group in ordered for entry in group[1:_MAX_NAMED]),
         )
 
     def _entries_of(self, node: str) -> list[tuple[Affected, tuple[bool, ...]]]:

@@ -141,7 +141,7 @@ class DataformConfigs:
     def _last_start(self, workflow: Any, budget: Budget) -> tuple[datetime, str | None] | None:
         """The later of a schedule's last failure to start and its last successful run.
 
-        A run that has only started is no success: it would end the failure of the run before it.
+        A run that has only started does not count, or it would end the previous run's failure.
         """
         for record in workflow.recent_scheduled_execution_records:
             if "error_status" in record:

@@ -37,18 +37,18 @@ def enrich(outcome: RunOutcome, dataform: Dataform, budget: Budget) -> RunOutcom
     except Unavailable as error:
         return replace(outcome, missing=f"Dataform did not say which actions failed: {error}")
     ran = [_action(step) for step in steps if _state(step) in _ENDED]
-    compiling, missing = outcome.actions, None
+    compilation_steps, missing = outcome.actions, None
     try:
         invocation = dataform.invocation(outcome.invocation, budget)
         if source := invocation.resolved_compilation_result or invocation.compilation_result:
             if outcome.result is RunResult.SUCCEEDED:
                 # A run can succeed on an old compilation while every new one fails.
                 made: Any = dataform.compilation(source, budget).create_time
-                compiling = tuple(replace(action, at=made) for action in compiling)
+                compilation_steps = tuple(replace(action, at=made) for action in compilation_steps)
             ran = _with_assertions(ran, list(dataform.compiled_actions(source, budget)))
     except Unavailable as error:
         missing = f"Dataform did not say which actions are assertions: {error}"
-    return replace(outcome, actions=(*compiling, *ran), missing=missing)
+    return replace(outcome, actions=(*compilation_steps, *ran), missing=missing)
 
 
 def _with_assertions(ran: list[RunStep], compiled: list[Any]) -> list[RunStep]:
@@ -64,7 +64,7 @@ def _with_assertions(ran: list[RunStep], compiled: list[Any]) -> list[RunStep]:
 
     def as_check(step: RunStep) -> RunStep:
         assertion, short = assertions[step.name], step.name.rpartition(".")[2]
-        if not (tables := _checked(assertion)):
+        if not (tables := _asserted_tables(assertion)):
             return replace(step, assertion=True, tables=())
         table = tables[0].rpartition(".")[2]
         phrases = next(
@@ -102,6 +102,6 @@ def _state(step: Any) -> str:
     return str(getattr(step.state, "name", ""))  # A state newer than the client is a bare number.
 
 
-def _checked(assertion: Any) -> tuple[str, ...]:
+def _asserted_tables(assertion: Any) -> tuple[str, ...]:
     parent = assertion.parent_action
     return tuple(map(name_of, [parent] if parent.name else assertion.dependency_targets))

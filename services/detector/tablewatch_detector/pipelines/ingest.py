@@ -29,7 +29,7 @@ class Ingest(Command):
     outcomes: tuple[RunOutcome, ...]
 
     def in_words(self) -> str:
-        """What recording it amounts to."""
+        """The outcome to show the person who sent it."""
         if any(not outcome.actions for outcome in self.outcomes):
             return "recorded that dbt did not finish"
         steps = [step for outcome in self.outcomes for step in outcome.actions]
@@ -82,7 +82,7 @@ class DbtResults:
     def of_source_freshness(
         self, package: str | None, at: datetime, error: str | None
     ) -> RunOutcome:
-        """That `dbt source freshness` finished or, with an error, did not.
+        """A run of `dbt source freshness`: failed if there is an error, else successful.
 
         It is a pipeline of its own, since neither it nor a build shows that the other works.
         """
@@ -132,7 +132,7 @@ def manifest_revisions(config: Config) -> dict[str, str]:
 
 
 def manifest_outcomes(config: Config, pipelines: Collection[str], at: datetime) -> list[RunOutcome]:
-    """For each of these pipelines that a manifest in the config holds, a run that only lists it."""
+    """An outcome with only the manifest's listing, for each of these pipelines that has one."""
     if not any(split_name(name)[1] == "dbt" for name in pipelines):
         return []
     return [
@@ -153,7 +153,7 @@ def manifest_outcomes(config: Config, pipelines: Collection[str], at: datetime) 
 def _read_manifests(locations: Iterable[str]) -> Sequence[DbtProject]:
     projects = []
     for location in locations:
-        with suppress(BadInput, Unavailable):  # Scans report an unusable one in the config.
+        with suppress(BadInput, Unavailable):  # Scans report a configured one that is unusable.
             file = open_file(location)
             projects.append(DbtProject(file.read(file.revision(), MOST_BYTES), location))
     return projects

@@ -12,7 +12,7 @@ from tablewatch.errors import BadInput, UnusableMessage
 from tablewatch.messages.events import MAX_OBJECTS
 from tablewatch.messages.packing import refuse_if_too_complex
 from tablewatch_detector.lineage import event_hops, is_table, node_of
-from tablewatch_detector.lineage.formats.documents import EVENTS, ExternalModel, kind_of, shaped
+from tablewatch_detector.lineage.formats.documents import EVENTS, ExternalModel, kind_of, validated
 from tablewatch_detector.lineage.formats.openlineage import Moment, parse_event
 from tablewatch_detector.naming import without_date_template
 from tablewatch_detector.pipelines.outcomes import (
@@ -20,7 +20,7 @@ from tablewatch_detector.pipelines.outcomes import (
     RunOutcome,
     RunResult,
     RunStep,
-    compiling,
+    compilation_step,
     console_url,
     subject_name,
 )
@@ -131,7 +131,7 @@ def parse_message(data: bytes, home: str) -> RunOutcome | NotARun:
     try:
         if isinstance(resource, dict):
             if read := _READERS.get(str(resource.get("type"))):
-                entry = shaped(_Entry, document, "the log entry")
+                entry = validated(_Entry, document, "the log entry")
                 return read(entry, _project_id(entry.projects(), home))
             return NotARun("a log entry of another service")
         if name := _TRANSFER_RUN.fullmatch(str(document.get("name"))):
@@ -168,7 +168,8 @@ def _dataform(entry: _Entry, project: str) -> RunOutcome | NotARun:
     )
     if run:
         owner = next(iter(entry.projects()), project)
-        names = {compiling(None), compiling(release)} if result is RunResult.SUCCEEDED else set()
+        releases = (None, release) if result is RunResult.SUCCEEDED else ()
+        names = set(map(compilation_step, releases))
         return replace(
             outcome,
             certain=result is not None,
@@ -178,11 +179,11 @@ def _dataform(entry: _Entry, project: str) -> RunOutcome | NotARun:
         )
     if config or result:
         return outcome
-    # No success of a compilation is logged: the next run that uses a newer one shows it.
+    # Dataform logs no successful compilation; a run that uses a newer one ends this failure.
     return replace(
         outcome,
         subject=subject_name(project, "dataform", repository, "compilation", release or "any"),
-        actions=(RunStep(name=compiling(release), result=RunResult.FAILED),),
+        actions=(RunStep(name=compilation_step(release), result=RunResult.FAILED),),
     )
 
 
@@ -226,7 +227,7 @@ def _transfer_entry(entry: _Entry, project: str) -> RunOutcome | NotARun:
 
 
 def _transfer_run(name: re.Match[str], document: Any, home: str) -> RunOutcome | NotARun:
-    run = shaped(_TransferRun, document, "the transfer run")
+    run = validated(_TransferRun, document, "the transfer run")
     if run.state not in _RESULTS:
         return NotARun("a transfer run that has not ended")
     if (at := run.end_time or run.update_time) is None:

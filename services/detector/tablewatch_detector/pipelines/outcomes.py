@@ -84,7 +84,7 @@ class ProjectListing:
     tables: frozenset[str]
 
     def has_dropped(self, step: RunStep, dataset: str | None) -> bool:
-        """Whether a step is gone, which ran on the target whose main dataset was `dataset`.
+        """Whether a step has been removed from the target whose main dataset is `dataset`.
 
         Another target's manifest says nothing of it: a branch may lack what production has.
         """
@@ -174,7 +174,7 @@ def tidy_query(sql: str | None) -> str | None:
     return cut("\n".join(filter(None, lines)), _QUERY_BYTES) or None
 
 
-def compiling(release: str | None) -> str:
+def compilation_step(release: str | None) -> str:
     """The name of the step that stands for compiling a Dataform release."""
     return f"compilation of {release}" if release else "compilation"
 

@@ -69,7 +69,7 @@ class Runs:
 
     @property
     def endings(self) -> Endings:
-        """Tells how each failure has ended."""
+        """Answers whether and how each failure has ended."""
         return Endings(self.successes)
 
     def record(self, outcome: RunOutcome, now: datetime, error_text: bool = True) -> Self:
@@ -108,7 +108,7 @@ class Runs:
         return runs
 
     def accept(self, subject: str, at: datetime, checks: Collection[str] = ()) -> Self:
-        """End the failures from before a moment of a pipeline, or of the tests on a table.
+        """Accept the failures before `at` of a pipeline, or of the tests on a table.
 
         `checks` narrows that to some tests, or to the pipeline's own failure.
         """
@@ -123,13 +123,13 @@ class Runs:
         return self._with([*tests, *([LastSuccess(subject, ACCEPTED, at)] if own else [])])
 
     def tests_in_runs(self) -> set[Key]:
-        """The tests that are failing as steps of a pipeline, as an earlier release stored them."""
+        """The failing tests that an earlier release stored as steps of a failed pipeline run."""
         runs = filter(self.is_open, self.failures.values())
         steps = {(run.scope, step.key) for run in runs for step in self.outstanding(run)}
         return {key for key, row in self.tests.items() if steps & {key, (row.scope, row.step.name)}}
 
     def succeeded(self, scope: str, action: str, after: datetime) -> bool:
-        """Whether there has been such a success since a moment."""
+        """Whether the action has succeeded after that time."""
         success = self.successes.get((scope, action))
         return success is not None and success.succeeded_at > after
 
@@ -148,9 +148,8 @@ class Runs:
         return failure.certain and not failure.only_tests and not self.endings.of_run(failure)
 
     def open_failures(self) -> list[FailedRun | StoredTest]:
-        """Those of runs and of tests."""
-        every: list[FailedRun | StoredTest] = [*self.failures.values(), *self.tests.values()]
-        return list(filter(self.is_open, every))
+        """The open failures of runs and of tests."""
+        return list(filter(self.is_open, self._rows()))
 
     def only_warning(self) -> set[tuple[str, str]]:
         """The table and check of each failing test that dbt only warned of."""
@@ -160,17 +159,15 @@ class Runs:
 
     def needed_scopes(self) -> set[str]:
         """The scopes whose successes tell whether these failures and tests are open."""
-        every: list[FailedRun | StoredTest] = [*self.failures.values(), *self.tests.values()]
-        return {scope for each in every for scope in scopes_of(each.scope, each.subject)}
+        return {scope for each in self._rows() for scope in scopes_of(each.scope, each.subject)}
 
     def touched(self, outcomes: Collection[RunOutcome], now: datetime) -> set[str]:
-        """The pipelines and tables whose findings the outcomes changed, now or when first sent."""
+        """The pipelines and tables whose findings these outcomes may change, or did before."""
         scopes = {scope for each in outcomes for scope in scopes_of(each.scope, each.subject)}
         since = min([now, *(each.at for each in outcomes)])
-        every: list[FailedRun | StoredTest] = [*self.failures.values(), *self.tests.values()]
         return {
             each.table if isinstance(each, StoredTest) else each.subject
-            for each in every
+            for each in self._rows()
             if each.failed_at and (each.closed_at is None or each.closed_at >= since)
             if scopes & scopes_of(each.scope, each.subject)
         }
@@ -217,11 +214,14 @@ class Runs:
         retired = self.successes.get((test.scope, f"{RETIRED} {test.action}"))
         return retired is not None and not self._passed(test, retired.succeeded_at)
 
+    def _rows(self) -> list[FailedRun | StoredTest]:
+        return [*self.failures.values(), *self.tests.values()]
+
     def _passed(self, test: StoredTest, after: datetime) -> bool:
         return any(self.succeeded(test.scope, key, after) for key in (test.action, test.step.name))
 
     def _with_result(self, result: StoredTest) -> StoredTest:
-        """The row to keep, of the stored one and a new result."""
+        """A test's new result merged with its stored row."""
         known = self.tests.get((result.scope, result.action))
         if known is None:
             return result

@@ -13,7 +13,7 @@ from tablewatch_detector.pipelines.stored.rows import StoredTest
 
 Labels = Mapping[TableName, Mapping[str, str]]
 
-_NAMED = 3
+_MAX_NAMED = 3
 
 
 def findings_of_tests(runs: Runs, rulebook: Rulebook, labels: Labels) -> list[Finding]:
@@ -43,10 +43,10 @@ def _finding(row: StoredTest, runs: Runs, rulebook: Rulebook, labels: Labels) ->
         return
     own = rulebook.policy(table, labels.get(table, {})).settings
     of_pipeline = rulebook.policy(pipeline, {}).settings
-    tier = highest([own.tier, of_pipeline.tier]) if _sets("tier", rulebook, pipeline) else own.tier
-    tier = test.tier or tier
+    pipeline_tier = [of_pipeline.tier] if _rule_sets("tier", rulebook, pipeline) else []
+    tier = test.tier or highest([own.tier, *pipeline_tier])
     owners = (*test.owners, *(own.owners or of_pipeline.owners))
-    if _sets("owner", rulebook, pipeline):
+    if _rule_sets("owner", rulebook, pipeline):
         owners = (*owners, *of_pipeline.owners)
     finding = Finding(
         table=row.table,
@@ -76,7 +76,7 @@ def _finding(row: StoredTest, runs: Runs, rulebook: Rulebook, labels: Labels) ->
     yield finding
 
 
-def _sets(key: str, rulebook: Rulebook, pipeline: TableName) -> bool:
+def _rule_sets(key: str, rulebook: Rulebook, pipeline: TableName) -> bool:
     """Whether a rule that is meant for pipelines gives this one a setting."""
     return any(
         names_pipelines(pattern) and pattern.touches(*pipeline)
@@ -95,5 +95,5 @@ def _problem(test: TableTest, row: StoredTest) -> str:
 def _consequence(test: TableTest) -> str:
     names = [table.rpartition(".")[2] for table in test.skipped]
     if names:
-        return f"; skipped because of it: {listed(names[:_NAMED], len(names))}"
+        return f"; skipped because of it: {listed(names[:_MAX_NAMED], len(names))}"
     return " (dbt's severity is warn)" if test.warn_only else ""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from tablewatch.config import Rulebook
-from tablewatch.messages.findings import Event, Finding, Status
+from tablewatch.messages.findings import PIPELINE, Event, Finding, Status
 from tablewatch.names import TableName, split_name
 from tablewatch.text import listed
 from tablewatch.times import describe_time, time_tag
@@ -16,9 +16,8 @@ from tablewatch_detector.pipelines.runs import Runs
 from tablewatch_detector.pipelines.stored.rows import FailedRun
 from tablewatch_detector.pipelines.table_tests import Labels, findings_of_tests
 
-CHECK = "pipeline"
-_NAMED = 3
-_DETAILED = 10
+_MAX_NAMED = 3
+_MAX_DETAILED = 10
 
 
 def findings(
@@ -45,7 +44,7 @@ def findings(
         ending = "was made up for by a later run" if fixed else "was accepted"
         finding = Finding(
             table=subject,
-            check=CHECK,
+            check=PIPELINE,
             status=Status.OK,
             tier=settings.tier,
             owner=settings.owner,
@@ -106,7 +105,7 @@ def _failing(base: Finding, runs: Runs, failures: Sequence[FailedRun], zone: tzi
     first, last = failures[0], failures[-1]
     latest = {action.name: action for each in failures for action in runs.outstanding(each)}
     actions = [latest[name] for name in sorted(latest)]
-    what = listed([_label(action) for action in actions[:_NAMED]], len(actions))
+    what = listed([_label(action) for action in actions[:_MAX_NAMED]], len(actions))
     with_error = next((action for action in actions if action.error), None)
     if with_error and len(actions) > 1:
         what += f"; {with_error.name} says: {with_error.error}"
@@ -119,7 +118,7 @@ def _failing(base: Finding, runs: Runs, failures: Sequence[FailedRun], zone: tzi
         when += f", and first on {describe_time(first.failed_at, zone)}"
         detail += f", and first {time_tag(first.failed_at)}"
     what = (f": {what}" if what else "") + missing
-    lines = [f"{_label(action)}: {action.error or 'failed'}" for action in actions[:_DETAILED]]
+    lines = [f"{_label(action)}: {action.error or 'failed'}" for action in actions[:_MAX_DETAILED]]
     lines += filter(None, (last.error, f"run {last.run_id}", last.url))
     return replace(
         base,
@@ -134,7 +133,7 @@ def _failing(base: Finding, runs: Runs, failures: Sequence[FailedRun], zone: tzi
 
 
 def _label(action: RunStep) -> str:
-    tables = ", ".join(table for table in action.tables[:_NAMED] if table != action.name)
+    tables = ", ".join(table for table in action.tables[:_MAX_NAMED] if table != action.name)
     if action.assertion:
         return f"assertion {action.name}" + (f" on {tables}" if tables else "")
     return action.name + (f" ({tables})" if tables else "")

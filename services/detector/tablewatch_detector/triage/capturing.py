@@ -18,7 +18,7 @@ from tablewatch_detector.state.profile import Kind
 from tablewatch_detector.triage.context import TriageContext
 from tablewatch_detector.triage.evidence import MAX_NEIGHBOURS, MAX_TEXT_BYTES, Evidence
 from tablewatch_detector.triage.gathering.jobs import JobRow, RegionJobs, read_region, why_unread
-from tablewatch_detector.triage.gathering.matching import UnmatchedJobs
+from tablewatch_detector.triage.gathering.matching import UnsuccessfulJobs
 from tablewatch_detector.triage.gathering.partitions import MAX_TABLES, read_partitions_or_failures
 from tablewatch_detector.triage.gathering.runs import runs_of, usual
 from tablewatch_detector.triage.gathering.schedules import Schedules
@@ -74,7 +74,7 @@ def gather(
             windows[region][table] = evidence.window_start
     cap, reading = config.job_history_max_bytes, budget.share(0.6)
     history = _each(lambda r: read_region(client, r, windows[r], cap, now, reading), list(windows))
-    unsuccessful = UnmatchedJobs(
+    unsuccessful = UnsuccessfulJobs(
         j for h in history.values() if isinstance(h, RegionJobs) for j in h.unsuccessful
     )
     schedules = Schedules(budget.share(0.5))
@@ -82,12 +82,12 @@ def gather(
         own = {region: history[region] for region in regions[table]}
         evidence, last = _with_jobs(found[table], own, unsuccessful, error_text)
         inputs = scene.inputs(table, last.referenced if last else ())
-        idle = last and evidence.overdue and not evidence.run and not evidence.sure_attempts
+        idle = last and evidence.overdue and not evidence.run and not evidence.matched_attempts
         found[table] = replace(
             evidence,
             inputs=tuple(inputs[:MAX_NEIGHBOURS]),
             input_count=len(inputs),
-            schedule=schedules.that_started(last, table) if last and idle else None,
+            schedule=schedules.of_job(last, table) if last and idle else None,
         )
     return found | _with_partitions(client, found, scene, cap, budget)
 
@@ -102,7 +102,7 @@ def _regions(context: TriageContext, config: Config, evidence: Evidence) -> list
 def _with_jobs(
     evidence: Evidence,
     history: Mapping[Region, RegionJobs | FailedCall],
-    unsuccessful: UnmatchedJobs,
+    unsuccessful: UnsuccessfulJobs,
     error_text: bool,
 ) -> tuple[Evidence, JobRow | None]:
     """The evidence with what jobs tell, and the last job that wrote the table."""

@@ -71,10 +71,8 @@ class TriageContext:
 
     def known_evidence(self, table: str, now: datetime) -> Evidence:
         """The evidence about a table, without its inputs or anything that needs an API call."""
-        profile, volume = (
-            self._profiles[TableName(*split_name(table))],
-            self._by_check[VOLUME].get(table),
-        )
+        profile = self._profiles[TableName(*split_name(table))]
+        volume = self._by_check[VOLUME].get(table)
         freshness = self._by_check[FRESHNESS].get(table)
         schema = self._by_check[SCHEMA].get(table)
         values = self._by_check[VALUES].get(table)

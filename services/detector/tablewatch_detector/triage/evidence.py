@@ -59,7 +59,7 @@ class Attempt:
     error: str | None = None
     sureness: MatchCertainty = MatchCertainty.CERTAIN
     matched_by: str | None = None
-    """Why it is taken for this table's job, unless the table is its destination."""
+    """Why it is thought to be this table's job; None if the table is its destination."""
 
     @property
     def refused(self) -> bool:
@@ -87,13 +87,13 @@ class UsualRange:
     high: int
     runs: int
 
-    def admits(self, value: int) -> bool:
+    def is_near(self, value: int) -> bool:
         """Whether a value is within a factor of two of anything seen before."""
         return self.low <= 2 * value and value <= 2 * self.high
 
 
 class ScheduleState(StrEnum):
-    """What became of a schedule."""
+    """Whether a schedule still starts runs."""
 
     ACTIVE = "active"
     PAUSED = "paused"
@@ -159,7 +159,7 @@ class Evidence:
     usual_bytes: UsualRange | None = None
     usual_rows: UsualRange | None = None
     attempts: tuple[Attempt, ...] = ()
-    """The surest first, and among those the latest."""
+    """The most certain matches first, and among those the latest."""
     schedule: ScheduledWriter | None = None
     failed_pipelines: tuple[str, ...] = ()
 
@@ -188,6 +188,6 @@ class Evidence:
         return [a for a in self.attempts if not run or (a.job.ended or self.at) >= run.created]
 
     @property
-    def sure_attempts(self) -> list[Attempt]:
+    def matched_attempts(self) -> list[Attempt]:
         """The open attempts that are certainly or likely this table's."""
         return [each for each in self.open_attempts if each.sureness is not MatchCertainty.POSSIBLE]

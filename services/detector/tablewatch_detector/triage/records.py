@@ -34,7 +34,7 @@ EVIDENCE = Table(
 
 
 def captured_for(store: Store, incident: Incident, budget: Budget) -> CapturedEvidence | None:
-    """An incident's own evidence: of all since it began, the nearest to when it was noticed.
+    """An incident's own evidence: the capture nearest to when it was noticed.
 
     The two moments differ when the findings of the scan that captured it were lost.
     """

@@ -96,7 +96,7 @@ def test_a_named_dataset_is_read_though_its_project_cannot_be_listed(rig):
     assert rig.tick().statuses == {"p.d.t": "OK"}
 
 
-def test_a_bad_revision_of_the_config_fails_until_it_is_mended(rig):
+def test_a_bad_revision_of_the_config_fails_until_it_is_fixed(rig):
     rig.put("p.d.t")
     rig.source.problem = "tablewatch.yaml:3: tiers: unknown key"
     finding = rig.tick()["tablewatch.yaml", "config"]

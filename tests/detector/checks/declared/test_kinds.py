@@ -64,15 +64,15 @@ def test_bad_rows_fail_with_their_count_and_a_query_that_shows_them(rig, kind, r
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
-    ("trouble", "words"),
+    ("fault", "words"),
     [("gone", "Not found"), ("denied", "Access Denied"), ("renamed", r"\b(d|amount)\b")],
 )
-def test_a_check_that_cannot_run_is_unknown_with_the_reason(rig, kind, trouble, words):
+def test_a_check_that_cannot_run_is_unknown_with_the_reason(rig, kind, fault, words):
     rig.daily(WEEK, "s")
-    if trouble == "denied":
+    if fault == "denied":
         rig.daily(WEEK)
         rig.warehouse.deny("bigquery.tables.getData", "p.d.t")
-    if trouble == "renamed":
+    if fault == "renamed":
         rig.table("other INT64", "1")
     finding = rig.check(KINDS[kind])
     assert (finding.status, finding.since) == ("UNKNOWN", rig.now)

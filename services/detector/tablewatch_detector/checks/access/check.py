@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from tablewatch.config import Rulebook
 from tablewatch.messages.findings import ACCESS, CONFIG, Finding, Status, Tier, highest
-from tablewatch.names import TableName, split_name
+from tablewatch.names import NameKind, TableName, split_name
 from tablewatch.times import describe_time
 from tablewatch_detector.checks.schema.check import schema_problem
 from tablewatch_detector.checks.volume.check import has_volume
@@ -17,7 +17,7 @@ from tablewatch_detector.observations import OUT_OF_TIME, Observations
 from tablewatch_detector.state.detector import AccessProblem
 
 AccessProblems = Mapping[tuple[str, str], AccessProblem]
-Why = TypeVar("Why")
+Reason = TypeVar("Reason")
 
 _CHECKED = (Status.OK, Status.STALE, Status.FAILING)
 _FIXED_KEPT_FOR = timedelta(days=7)
@@ -37,7 +37,7 @@ def access_problems(
     """What this scan could not read, each cause once, at the level of project, dataset or table."""
     reasons = {**observations.absent, **observations.unreadable, **_unread(tables)}
     for finding in findings:
-        # A finding on a dataset with nothing unreadable in it: its rule points at no table.
+        # An UNKNOWN dataset with no table in it: its rule matches nothing.
         parts = split_name(finding.table) if finding.status is Status.UNKNOWN else []
         if len(parts) == 2 and not any(t.name[:2] == tuple(parts) for t in tables):
             reasons.setdefault(observations.hidden_by(parts) or finding.table, finding.reason)
@@ -51,13 +51,13 @@ def access_problems(
         parts = split_name(place)
         if not any(".".join(parts[:length]) in reasons for length in (1, 2, 3)):
             reasons[place] = reason
-    hidden: dict[str, list[WatchedTable]] = defaultdict(list)
+    inside: dict[str, list[WatchedTable]] = defaultdict(list)
     for table in tables if reasons else ():
         for length in (1, 2, 3):
             if (place := ".".join(table.name[:length])) in reasons:
-                hidden[place].append(table)
+                inside[place].append(table)
     return [
-        _access_problem(place, why, hidden[place], rulebook, now) for place, why in reasons.items()
+        _access_problem(place, why, inside[place], rulebook, now) for place, why in reasons.items()
     ]
 
 
@@ -74,9 +74,9 @@ def review_access(
     findings = []
     for problem in current:
         key = (problem.subject, problem.check_name)
-        lasting = key in known and known[key].mended_at is None
-        problems[key] = replace(problem, since=known[key].since) if lasting else problem
-        failing = lasting or problem.check_name == CONFIG
+        was_open = key in known and known[key].mended_at is None
+        problems[key] = replace(problem, since=known[key].since) if was_open else problem
+        failing = was_open or problem.check_name == CONFIG
         findings.append(_finding(problems[key], Status.FAILING if failing else Status.UNKNOWN))
     unreadable = {subject for subject, check in problems if check == ACCESS}
     earlier = {key: problem for key, problem in known.items() if key not in problems}
@@ -91,7 +91,7 @@ def review_access(
         }
     )
     for key, problem in earlier.items():
-        if problem.check_name == ACCESS and "://" not in problem.subject:
+        if problem.check_name == ACCESS and NameKind.of(problem.subject).in_bigquery:
             parts = split_name(problem.subject)
             if not (problem.subject in judged if len(parts) == 3 else rulebook.reaches(*parts)):
                 continue
@@ -130,7 +130,7 @@ def bad_config(location: str, problem: str, now: datetime) -> AccessProblem:
 
 
 def _unread(tables: Sequence[WatchedTable]) -> dict[str, str]:
-    """The tables that were listed but not read, as their dataset or project if that is all."""
+    """Why listed tables were not read. A dataset or project that all failed is one entry."""
     reasons: dict[str, str] = {}
     failed: dict[tuple[str, ...], str] = {}
     listed = [
@@ -148,14 +148,14 @@ def _unread(tables: Sequence[WatchedTable]) -> dict[str, str]:
 
 
 def _unread_schemas(tables: Sequence[WatchedTable]) -> dict[str, str]:
-    asked = [table for table in tables if table.observation and table.observation.schema]
+    requested = [table for table in tables if table.observation and table.observation.schema]
     failed: dict[tuple[str, ...], str] = {
         table.name: f"schemas cannot be read: {problem}"
-        for table in asked
+        for table in requested
         if (problem := schema_problem(table))
     }
-    # One with no columns says nothing either way about its dataset.
-    readable = (t.name for t in asked if t.name in failed or t.profile.schema_baseline)
+    # A table without columns does not show whether its dataset is readable.
+    readable = (t.name for t in requested if t.name in failed or t.profile.schema_baseline)
     return merge_failures(failed, readable)
 
 
@@ -172,14 +172,14 @@ def _failed_to_run(findings: Iterable[Finding]) -> dict[str, str]:
 
 
 def merge_failures(
-    failed: Mapping[tuple[str, ...], Why], everything: Iterable[tuple[str, ...]]
-) -> dict[str, Why]:
+    failed: Mapping[tuple[str, ...], Reason], everything: Iterable[tuple[str, ...]]
+) -> dict[str, Reason]:
     """The failures by name, merged into their dataset or project where all of its parts failed."""
     readable = (
         {name[:n] for name in everything if name not in failed for n in (1, 2)} if failed else ()
     )
     parts = Counter(part[:-1] for part in {name[:n] for name in failed for n in (2, 3)})
-    places: dict[str, Why] = {}
+    places: dict[str, Reason] = {}
     for name in sorted(failed):
         whole = (name[:n] for n in (1, 2) if name[:n] not in readable and parts[name[:n]] > 1)
         places.setdefault(".".join(next(whole, name)), failed[name])
@@ -187,16 +187,16 @@ def merge_failures(
 
 
 def _access_problem(
-    place: str, reason: str, hidden: list[WatchedTable], rulebook: Rulebook, now: datetime
+    place: str, reason: str, inside: list[WatchedTable], rulebook: Rulebook, now: datetime
 ) -> AccessProblem:
-    tiers = [table.policy.settings.tier for table in hidden]
-    if not hidden:
+    tiers = [table.policy.settings.tier for table in inside]
+    if not inside:
         # Nothing in it has ever been seen, so the rules are all that tell how much it matters.
         parts = split_name(place)
         rules = rulebook.config.rules
         tiers = [rule.tier for rule in rules if any(p.touches(*parts) for p in rule.match)]
-    owners = {table.policy.settings.owner for table in hidden}
-    if not hidden and len(parts) == 3:
+    owners = {table.policy.settings.owner for table in inside}
+    if not inside and len(parts) == 3:
         owners = {rulebook.policy(TableName(*parts), {}).settings.owner}
     return AccessProblem(
         subject=place,

@@ -18,10 +18,10 @@ from tablewatch_detector.checks.watched import WatchedTable, deletion_accepted, 
 from tablewatch_detector.observations import Observations
 from tablewatch_detector.state.profile import Profile
 
-# How long dbt's verdict stands, without another, on a source whose rows we cannot read.
-_DBT_PASS_STANDS = timedelta(hours=26)
-_DBT_FAILURE_STANDS = timedelta(days=8)
-_NAMED = 5
+# How long dbt's last result is used for a source whose rows we cannot read.
+_DBT_PASS_VALID_FOR = timedelta(hours=26)
+_DBT_FAILURE_VALID_FOR = timedelta(days=8)
+_MAX_NAMED = 5
 
 
 def with_dbt_sources(by_metadata: Check) -> Check:
@@ -64,15 +64,15 @@ def _finding(
         return _by_rows(source, config, now) if latest.read_at else by_metadata
     overdue = latest.was_overdue(source.rule.within)
     dbt_age = now - latest.read_at if latest.read_at and latest is source.by_dbt else timedelta.max
-    if source.is_known_fresh(now) or (overdue and dbt_age < _DBT_FAILURE_STANDS):
+    if source.is_known_fresh(now) or (overdue and dbt_age < _DBT_FAILURE_VALID_FOR):
         return _by_rows(source, config, now)
     if overdue and source.is_unchanged:
         return _by_rows(source, config, now)
-    # A write does not show that the rows are recent, so it never ends what the rows began.
+    # A write does not show that the rows are recent, so metadata cannot end such an incident.
     if own.refused and by_metadata and not overdue:
         note = f"judged by metadata, not by {field_name(source.rule)}, as {own.problem}"
         return replace(by_metadata, reason=f"{by_metadata.reason}; {note}")
-    if dbt_age < _DBT_PASS_STANDS:
+    if dbt_age < _DBT_PASS_VALID_FOR:
         return _by_rows(source, config, now)
     return table.finding(
         check=FRESHNESS,
@@ -93,7 +93,7 @@ def _by_rows(source: DbtSource, config: Config, now: datetime) -> Finding:
         seen += f" {describe_time(newest, config.timezone)}"
     if reading is source.by_dbt and reading.read_at:
         seen += f", as dbt found on {describe_time(reading.read_at, config.timezone)}"
-    told = f"Its newest row is from {time_tag(newest)}" if newest else "No row has a time"
+    newest_row = f"Its newest row is from {time_tag(newest)}" if newest else "No row has a time"
     since = newest + rule.within if newest and overdue else None
     # As in dbt, a source without a row is older than any limit.
     past_error = rule.critical_after is not None and (
@@ -105,7 +105,7 @@ def _by_rows(source: DbtSource, config: Config, now: datetime) -> Finding:
         tier=Tier.CRITICAL if overdue and past_error else source.table.policy.settings.tier,
         reason=f"{expected}; {seen}",
         headline="has no recent rows" if overdue else None,
-        detail=f"{told}; {expected}." if overdue else None,
+        detail=f"{newest_row}; {expected}." if overdue else None,
         since=since,
         last_write=newest,
         by_rows=True,
@@ -136,6 +136,6 @@ def source_warnings(given: CheckInput, observations: Observations) -> list[str]:
         elif rulebook.reaches(*name) and not observations.hidden_by(name):
             by_problem["dbt sets a freshness limit, but no such table is watched"].append(str(name))
     return [
-        f"{listed(sorted(names)[:_NAMED], len(names))}: {problem}"
+        f"{listed(sorted(names)[:_MAX_NAMED], len(names))}: {problem}"
         for problem, names in by_problem.items()
     ]

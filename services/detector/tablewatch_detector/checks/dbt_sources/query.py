@@ -40,13 +40,13 @@ def newest_row_sql(rule: LoadedAt) -> str:
 
 
 def declaration(rule: LoadedAt) -> str:
-    """A hash of what is read, which a change of the limits leaves alone."""
+    """A hash of what is read. It does not depend on the limits."""
     text = repr((rule.table, rule.field, rule.filter, rule.query))
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def field_name(rule: LoadedAt) -> str:
-    """What messages call the thing that is read."""
+    """The field or query, as messages name it."""
     return "loaded_at_query" if rule.query else cut(one_line(rule.field or ""), 200)
 
 

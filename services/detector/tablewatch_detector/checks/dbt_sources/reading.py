@@ -19,7 +19,7 @@ from tablewatch_detector.checks.dbt_sources.query import (
 )
 from tablewatch_detector.checks.declared.queries.plans import CannotRun
 from tablewatch_detector.checks.declared.queries.reader import CheckQueries
-from tablewatch_detector.checks.declared.queries.reading import AT_ONCE
+from tablewatch_detector.checks.declared.queries.reading import THREADS
 from tablewatch_detector.checks.declared.queries.spending import DailyByteBudget
 from tablewatch_detector.checks.watched import WatchedTable
 from tablewatch_detector.state.detector import DetectorState
@@ -46,7 +46,7 @@ class DbtSource:
         return self.by_dbt if self.by_dbt and theirs and (not ours or theirs > ours) else self.own
 
     def is_known_fresh(self, now: datetime) -> bool:
-        """Whether the last known row is recent enough. One from the future counts as read."""
+        """Whether the last known row is recent. A future time counts as the time of the read."""
         read_at, loaded_at = self.latest.read_at, self.latest.loaded_at
         return bool(read_at and loaded_at and now - min(read_at, loaded_at) <= self.rule.within)
 
@@ -112,6 +112,6 @@ def read_sources(
             last_write=source.table.profile.last_write,
         )
 
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         readings |= {each.table_name: each for each in pool.map(read, due)}
     return replace(state, source_readings=readings)

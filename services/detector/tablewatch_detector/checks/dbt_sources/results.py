@@ -18,7 +18,7 @@ from tablewatch_detector.lineage.formats.documents import (
     ExternalModel,
     dbt_document,
     documents,
-    shaped,
+    validated,
 )
 from tablewatch_detector.lineage.formats.openlineage import Moment
 from tablewatch_detector.state.detector import DetectorHead
@@ -70,7 +70,7 @@ def is_source_results(content: bytes) -> bool:
 
 def parse_source_results(content: bytes, where: str, config: Config) -> SourceResults:
     """Raises BadInput for another file, or if no manifest says which tables the sources are."""
-    document = shaped(
+    document = validated(
         _SourceResults, dbt_document(content, where, SOURCE_RESULTS, _NEWEST_SCHEMA), where
     )
     if not config.lineage.dbt:
@@ -83,7 +83,7 @@ def parse_source_results(content: bytes, where: str, config: Config) -> SourceRe
     overdue, warnings = set(), []
     for index, given in enumerate(document.results):
         try:
-            result = shaped(_SourceResult, given, where, "results", str(index))
+            result = validated(_SourceResult, given, where, "results", str(index))
         except BadInput as error:
             warnings.append(f"{error}; that source is left out")
             continue
@@ -110,7 +110,7 @@ def parse_source_results(content: bytes, where: str, config: Config) -> SourceRe
 
 
 def _source_tables(where: str, config: Config) -> dict[str, str]:
-    """By unique ID. If the run's own manifest puts a source elsewhere, it is another target's."""
+    """Each source's table by unique ID, except those that the run's manifest puts elsewhere."""
     files, tables = Files(), dict[str, str]()
     for location in config.lineage.dbt:
         tables |= files.read("dbt", config.beside(location)).tables

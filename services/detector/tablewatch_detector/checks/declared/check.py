@@ -82,7 +82,7 @@ class ResolvedCheck:
         return frozenset([str(self.entry.table), *others])
 
     @property
-    def meaning(self) -> str:
+    def settings_text(self) -> str:
         """Every setting that can change its verdict, as text."""
         declared, spec = self.declared, self.declared.spec
         if isinstance(spec, BaseModel):
@@ -95,8 +95,8 @@ class ResolvedCheck:
 
     @property
     def declaration(self) -> str:
-        """A hash of its meaning."""
-        return hashlib.sha256(self.meaning.encode()).hexdigest()[:16]
+        """A hash of `settings_text`."""
+        return hashlib.sha256(self.settings_text.encode()).hexdigest()[:16]
 
     def days(self, now: datetime) -> Days | None:
         """The days that its window holds now, if it has one."""

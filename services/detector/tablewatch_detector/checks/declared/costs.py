@@ -14,7 +14,7 @@ from tablewatch.errors import OutOfTime
 from tablewatch_detector.checks.declared.check import ResolvedCheck, checks_of
 from tablewatch_detector.checks.declared.queries.plans import CannotRun, OverCap, Row
 from tablewatch_detector.checks.declared.queries.reader import CheckQueries
-from tablewatch_detector.checks.declared.queries.reading import AT_ONCE, CheckReading, batches, read
+from tablewatch_detector.checks.declared.queries.reading import THREADS, CheckReading, batches, read
 from tablewatch_detector.checks.declared.queries.spending import size
 from tablewatch_detector.checks.declared.schedule import next_run, schedule_of
 
@@ -68,7 +68,7 @@ def estimate_costs(
         for schedule in dict.fromkeys(map(schedule_of, checks))
         for batch in batches(check for check in checks if schedule_of(check) == schedule)
     ]
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         readings = {each.check: each for batch in pool.map(price, groups) for each in batch}
     return [_estimate(readings[check], now) for check in checks]
 

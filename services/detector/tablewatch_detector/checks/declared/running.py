@@ -24,7 +24,7 @@ from tablewatch_detector.checks.declared.check import (
 from tablewatch_detector.checks.declared.queries.plans import CannotRun
 from tablewatch_detector.checks.declared.queries.reader import CheckQueries
 from tablewatch_detector.checks.declared.queries.reading import (
-    AT_ONCE,
+    THREADS,
     CheckReading,
     Run,
     batches,
@@ -40,7 +40,7 @@ from tablewatch_detector.checks.declared.verdicts import (
 )
 from tablewatch_detector.unexpected import unexpected
 
-_LONGEST_WAIT = timedelta(hours=6)
+_MAX_WAIT = timedelta(hours=6)
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _SAMPLE_ROWS = 5
 _SAMPLE_BYTES = 400
@@ -67,7 +67,7 @@ def run_due_checks(
     due.sort(key=lambda check: last[check.key].ran_at or _NEVER)
     reader = CheckQueries(client, budget)
     runner = _Runner(reader, partial(reader.run, byte_budget=byte_budget), last, known, now, force)
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         new = {
             each.key: each for batch in pool.map(runner.run_batch, batches(due)) for each in batch
         }
@@ -97,7 +97,7 @@ class _Runner:
 
     def _postponed(self, last: CheckResult) -> CheckResult:
         since = last.waiting_since or self.now
-        if not self.force and self.now - since < _LONGEST_WAIT:
+        if not self.force and self.now - since < _MAX_WAIT:
             return replace(last, waiting_since=since)
         # Whoever asked for a check now, or has waited this long, must not get an old pass.
         return replace(
@@ -128,7 +128,7 @@ class _Runner:
                 Status.OK,
                 f"{expected}{during}" + (f"; {not_fixed}" if not_fixed else ""),
             )
-            # It stays set, in case the scan that first said so is lost.
+            # `accepted` stays set, in case the findings that first carried it are lost.
             accepted, failure = bool(not_fixed) or (failure is None and last.accepted), None
         return replace(
             not_run(check, None),
@@ -149,7 +149,7 @@ class _Runner:
     def _why_not_fixed(
         self, reading: CheckReading, failure: CheckFailure, days: Days | None
     ) -> str | None:
-        """Why a pass after a failure is no repair; None if it is one."""
+        """Why this pass does not show that the failure was fixed; None if it does."""
         if failure.declaration != reading.check.declaration:
             return "the check was changed while it was failing"
         if failure.days is None or failure.days == days:
@@ -162,7 +162,7 @@ class _Runner:
 
     def _sample(self, reading: CheckReading) -> str:
         """A few failing rows as SQL comments, for a user who opted in."""
-        if reading.called or not reading.check.show_values:
+        if reading.error_call or not reading.check.show_values:
             return ""
         texts = [json.dumps(day, default=str) for day in reading.days[:_SAMPLE_ROWS]]
         if not texts:

@@ -10,10 +10,10 @@ from tablewatch.config.keys.checks import NIGHTLY, ON_CHANGE
 from tablewatch_detector.checks.declared.check import KnownTable, ResolvedCheck
 from tablewatch_detector.checks.declared.verdicts import CheckResult
 
-_LONGEST_RETRY = timedelta(hours=6)
+_MAX_RETRY_WAIT = timedelta(hours=6)
 _JITTER = timedelta(minutes=1)
-_READS_MORE = re.compile(r"current_(date|time)|\bselect\b", re.IGNORECASE)
-_READS_THE_CLOCK = re.compile(r"current_(date|time)", re.IGNORECASE)
+_READS_CLOCK_OR_SUBQUERY = re.compile(r"current_(date|time)|\bselect\b", re.IGNORECASE)
+_READS_CLOCK = re.compile(r"current_(date|time)", re.IGNORECASE)
 
 
 def last_writes(check: ResolvedCheck, known: Mapping[str, KnownTable]) -> dict[str, datetime]:
@@ -33,7 +33,7 @@ def is_due(
     """Whether one of the check's tables has changed, or its scheduled time has come."""
     if last.ran_at is None or last.waiting_since:
         return True
-    if last.blind_since and _retries(check, last, last.ran_at, last.blind_since, now):
+    if last.blind_since and _is_retry_due(check, last, last.ran_at, last.blind_since, now):
         return True
     writes, schedule = last_writes(check, known), schedule_of(check)
     changed = any(last.last_writes.get(name) != moment for name, moment in writes.items())
@@ -42,12 +42,12 @@ def is_due(
         repaired = changed and last.failure is not None and check.entry.schedule is None
         return repaired or next_run(check, schedule, last.ran_at) <= now
     # Nightly as well, where the verdict can change with no write that a scan would see.
-    unseen = _READS_THE_CLOCK if check.declared.kind == "sql" else _READS_MORE
+    other_inputs = _READS_CLOCK if check.declared.kind == "sql" else _READS_CLOCK_OR_SUBQUERY
     nightly = (
         len(writes) < len(check.tables)
         or check.declared.window
         or last.failure
-        or unseen.search(check.meaning.replace("\\n", " "))
+        or other_inputs.search(check.settings_text.replace("\\n", " "))
     )
     return changed or bool(nightly and next_run(check, NIGHTLY, last.ran_at) <= now)
 
@@ -55,14 +55,14 @@ def is_due(
 def next_run(check: ResolvedCheck, schedule: str | timedelta, after: datetime) -> datetime:
     """The first scheduled time after a moment."""
     if isinstance(schedule, timedelta):
-        # Or an hourly check would miss every hourly tick that came a second early.
+        # A little early, or an hourly check would skip each hourly tick that came a second early.
         return after + schedule - min(_JITTER, schedule / 10)
     at = check.config.checks_at
     cron = f"{at.minute} {at.hour} * * *" if schedule == NIGHTLY else schedule
     return next(CronSim(cron, after.astimezone(check.config.timezone))).astimezone(UTC)
 
 
-def _retries(
+def _is_retry_due(
     check: ResolvedCheck, last: CheckResult, ran_at: datetime, blind_since: datetime, now: datetime
 ) -> bool:
     """Retry at the next scan, then at doubling intervals; at once on a new cap or a new day."""
@@ -70,5 +70,5 @@ def _retries(
     return (
         last.caps != check.caps
         or now.astimezone(zone).date() != ran_at.astimezone(zone).date()
-        or now - ran_at >= min(ran_at - blind_since, _LONGEST_RETRY)
+        or now - ran_at >= min(ran_at - blind_since, _MAX_RETRY_WAIT)
     )

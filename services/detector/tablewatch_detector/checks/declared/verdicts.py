@@ -40,7 +40,7 @@ class CheckResult:
     table_name: str
     check_name: str
     declaration: str
-    """A hash of what the check meant."""
+    """A hash of the check's settings."""
     status: Status
     reason: str
     expected: str | None = None
@@ -52,12 +52,12 @@ class CheckResult:
     """The last write of each of its tables, as known just before it ran."""
     bytes_billed: int = 0
     caps: tuple[int, int] = (0, 0)
-    """Its own byte cap and the day's, as they were."""
+    """Its own byte cap and the day's, when it ran."""
     failure: CheckFailure | None = None
     blind_since: AwareDatetime | None = None
     """Since when every attempt to run it, or a part of it, has failed."""
     waiting_since: AwareDatetime | None = None
-    """From when it has been due without a scan having time for it."""
+    """Since when it has been due, but no scan has had time for it."""
 
     @property
     def key(self) -> Key:

@@ -13,11 +13,11 @@ from tablewatch_detector.checks.declared import Estimate, Spending
 from tablewatch_detector.checks.declared.costs import MONTH
 from tablewatch_detector.checks.declared.queries.plans import CannotRun, OverCap
 from tablewatch_detector.checks.declared.queries.reader import CheckQueries
-from tablewatch_detector.checks.declared.queries.reading import AT_ONCE
+from tablewatch_detector.checks.declared.queries.reading import THREADS
 from tablewatch_detector.checks.declared.queries.spending import DailyByteBudget, size
 from tablewatch_detector.checks.values.scanning.check import has_values
 from tablewatch_detector.checks.values.scanning.reader import ValueReader
-from tablewatch_detector.checks.values.scanning.schedule import MOST_READS_A_DAY
+from tablewatch_detector.checks.values.scanning.schedule import MAX_READS_A_DAY
 from tablewatch_detector.checks.values.settings import CHECK, ValueSettings
 from tablewatch_detector.checks.watched import WatchedTable
 
@@ -47,8 +47,8 @@ def estimate_value_costs(
             source = reader.source(table.name, table.profile.shard)
             today = now.astimezone(source.zone).date()
             daily = reader.price(source, (today - timedelta(days=1), today))
-            if source.dated_by is None or source.guessed:  # A guess may not hold.
-                reads = min(MONTH // config.scan_every, MOST_READS_A_DAY * MONTH.days)
+            if source.dated_by is None or source.guessed:  # It may be read as a whole.
+                reads = min(MONTH // config.scan_every, MAX_READS_A_DAY * MONTH.days)
                 return [estimate(CHECK, daily, max(1, reads))]
             first = reader.price(source, reader.first_span(source, today))
         except (CannotRun, OutOfTime) as error:
@@ -58,6 +58,6 @@ def estimate_value_costs(
             ]
         return [estimate(CHECK, daily, MONTH.days), estimate(FIRST_READ, first, 1)]
 
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         priced = pool.map(price, [t for t in tables if t.observation and has_values(t)])
         return [estimate for each in priced for estimate in each]

@@ -58,13 +58,13 @@ class PastDays:
         return self.reader.byte_budget.spending.bytes_billed
 
     def replay(self) -> Iterator[tuple[date, list[PastFinding]]]:
-        """Each day that would have been judged, with what would have been news on it."""
+        """Each day that would have been judged, with the anomalies that were new on it."""
         history = DayHistory()
         for profile in self.profiles:
             if profile.day in self.reader.settings.holidays:
                 continue
             day, before, baseline = profile.day, history, history.baseline
-            history = history.with_days([profile], self.reader.settings.caution)
+            history = history.with_days([profile], self.reader.settings.margin_factor)
             if len(baseline) >= LEARNING_DAYS:
                 found = [
                     PastFinding(
@@ -105,7 +105,7 @@ def read_past(
 
 
 def _family(client: Client, name: TableName, budget: Budget) -> tuple[TableName, list[str]]:
-    """The name of the family of shards that is meant, if one is, and its shards in order."""
+    """The family that a name refers to and its sorted shards; for a plain table, no shards."""
     if "*" in str(name).removesuffix("*"):
         raise CannotRun("name one table, or one family of shards such as events_*")
     try:
@@ -124,7 +124,7 @@ def _family(client: Client, name: TableName, budget: Budget) -> tuple[TableName,
 
 
 def _first_day(reader: ValueReader, source: ProfiledTable, days: int, today: date) -> date:
-    """Counted in days that have rows, so that a table that has stopped has a past too."""
+    """The earliest of the last `days` days that have rows, even if loads have since stopped."""
     rows = source.rows([(_EARLIEST, today - _DAY)])
     sql = f"SELECT {source.day} AS day\n{rows}\nGROUP BY 1\nORDER BY 1 DESC\nLIMIT {days}"
     try:

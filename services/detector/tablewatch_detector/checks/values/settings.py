@@ -11,7 +11,7 @@ from tablewatch.config.keys.value_check import ValueOptions
 from tablewatch.config.model import Settings
 
 CHECK = "values"
-_CAUTION = {"low": 1.4, "normal": 1.0, "high": 0.75}
+_MARGIN_FACTORS = {"low": 1.4, "normal": 1.0, "high": 0.75}
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,7 @@ class ValueSettings:
     zone: ZoneInfo
     max_bytes: int
     show_values: bool
-    caution: float
+    margin_factor: float
     """Multiplies every margin."""
     holidays: frozenset[date]
     """Days that are neither judged nor learned from."""
@@ -32,13 +32,13 @@ class ValueSettings:
         """The settings as they are if the check is on."""
         options = settings.values if isinstance(settings.values, ValueOptions) else ValueOptions()
         shown = config.checks_show_values if options.show_values is None else options.show_values
-        most = options.max_bytes or config.checks_max_bytes
-        caution, holidays = _CAUTION[settings.sensitivity], config.holidays_for(settings)
-        return cls(options, config.timezone, most, shown, caution, holidays)
+        max_bytes = options.max_bytes or config.checks_max_bytes
+        factor, holidays = _MARGIN_FACTORS[settings.sensitivity], config.holidays_for(settings)
+        return cls(options, config.timezone, max_bytes, shown, factor, holidays)
 
     @property
     def digest(self) -> str:
         """A hash of all that a stored baseline depends on."""
         own = self.options
         parts = (own.columns, own.ignore, own.date_column, self.zone.key, self.show_values)
-        return hashlib.sha256(repr((*parts, self.caution)).encode()).hexdigest()[:12]
+        return hashlib.sha256(repr((*parts, self.margin_factor)).encode()).hexdigest()[:12]

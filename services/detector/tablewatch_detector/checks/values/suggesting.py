@@ -17,9 +17,9 @@ from tablewatch_detector.checks.values.reading.source import (
     ProfiledTable,
 )
 
-_FEWEST_ROWS = 20  # Fewer are unique, or never NULL, by chance.
-_NAMES_A_KEY = re.compile(r"(^|[_.])(id|key|uuid|code|number|no)$|[a-z]Id$", re.IGNORECASE)
-_NAMES_A_SIGNED = re.compile(r"lat|lon|lng|delta|change|diff|balance|temp", re.IGNORECASE)
+_MIN_ROWS = 20  # Fewer are unique, or never NULL, by chance.
+_KEY_NAME = re.compile(r"(^|[_.])(id|key|uuid|code|number|no)$|[a-z]Id$", re.IGNORECASE)
+_SIGNED_NAME = re.compile(r"lat|lon|lng|delta|change|diff|balance|temp", re.IGNORECASE)
 
 
 def suggest_checks(past: PastDays, today: date) -> tuple[dict[str, Any], int]:
@@ -33,8 +33,8 @@ def suggest_checks(past: PastDays, today: date) -> tuple[dict[str, Any], int]:
         source, daily, day_column = source.undated, [], None
     span = (daily[0].day, daily[-1].day) if daily else (today, today)
     merged, _ = past.reader.profiles(source, [span], merged=True)
-    if not merged or merged[0].rows < _FEWEST_ROWS:
-        raise CannotRun(f"it has fewer than {_FEWEST_ROWS} rows to learn from")
+    if not merged or merged[0].rows < _MIN_ROWS:
+        raise CannotRun(f"it has fewer than {_MIN_ROWS} rows to learn from")
     [whole] = merged
     columns = [each for each in source.columns if not each.is_array]
     key = _key(columns, whole, daily, day_column)
@@ -43,9 +43,9 @@ def suggest_checks(past: PastDays, today: date) -> tuple[dict[str, Any], int]:
         f"{_quoted(column.path)} >= 0"
         for column in columns
         if column.type in NUMBERS
-        if whole.columns[column.name].filled >= _FEWEST_ROWS
+        if whole.columns[column.name].filled >= _MIN_ROWS
         if not whole.columns[column.name].count("negative")
-        if not _NAMES_A_KEY.search(column.path) and not _NAMES_A_SIGNED.search(column.path)
+        if not _KEY_NAME.search(column.path) and not _SIGNED_NAME.search(column.path)
     ]
     entry: dict[str, Any] = {"table": str(source.table)}
     if is_family:
@@ -98,7 +98,7 @@ def _key(
     """A column that is unique in all the rows, or else on each day."""
     candidates = sorted(
         (c for c in columns if c.type in ("STRING", "INTEGER", "INT64") and c != day),
-        key=lambda column: not _NAMES_A_KEY.search(column.path),
+        key=lambda column: not _KEY_NAME.search(column.path),
     )
     for column in candidates:
         if whole.columns[column.name].distinct == whole.rows:

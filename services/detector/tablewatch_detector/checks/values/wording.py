@@ -11,8 +11,8 @@ from tablewatch_detector.checks.values.reading.query import condition, short_has
 from tablewatch_detector.checks.values.reading.source import ProfiledTable
 from tablewatch_detector.checks.values.reading.traits import BY_NAME
 
-_MOST_NAMED = 4
-_MOST_ROWS = 100
+_MAX_NAMED = 4
+_MAX_ROWS = 100
 
 
 def day_text(day: date) -> str:
@@ -64,20 +64,20 @@ def sentence(anomaly: Anomaly, day: date, labels: Labels) -> str:
     return f"{column} {BY_NAME[measure].phrase} in {share}"
 
 
-def _times(decades: float) -> str:
-    # Day-to-day noise would make 93 of a factor of 100.
-    nearest = round(abs(decades))
-    factor = 10**nearest if nearest and abs(abs(decades) - nearest) < 0.12 else 10 ** abs(decades)
+def _times(log_ratio: float) -> str:
+    # Rounded to a near power of ten, or noise would show a factor of 100 as 93.
+    power = abs(log_ratio)
+    factor = 10 ** (round(power) if round(power) and abs(power - round(power)) < 0.12 else power)
     text = f"{float(f'{factor:.2g}'):,.1f}".removesuffix(".0")
-    return f"{text} times" if decades > 0 else f"1/{text} of"
+    return f"{text} times" if log_ratio > 0 else f"1/{text} of"
 
 
 def reason(found: Sequence[tuple[date, Anomaly]], labels: Labels) -> str:
     """A sentence for each of the first few anomalies, and the names of the other columns."""
-    said = [sentence(anomaly, day, labels) for day, anomaly in found[:_MOST_NAMED]]
-    if others := [anomaly.column for _, anomaly in found[_MOST_NAMED:]]:
-        said.append(f"also unusual: {', '.join(dict.fromkeys(others))}")
-    return "; ".join(said)
+    sentences = [sentence(anomaly, day, labels) for day, anomaly in found[:_MAX_NAMED]]
+    if others := [anomaly.column for _, anomaly in found[_MAX_NAMED:]]:
+        sentences.append(f"also unusual: {', '.join(dict.fromkeys(others))}")
+    return "; ".join(sentences)
 
 
 def reported(anomalies: Sequence[Anomaly]) -> list[Anomaly]:
@@ -109,14 +109,14 @@ def evidence(source: ProfiledTable, anomaly: Anomaly, day: date, usual_day: date
         return _repeated(f"{column.sql} AS value", source.rows(today), "1")
     elif key := measures.category_of(measure):
         rows = source.rows([(usual_day, usual_day)], f"{short_hash(column.text)} = {int(key)}")
-        return f"-- Such rows, on {day_text(usual_day)}\nSELECT *\n{rows}\nLIMIT {_MOST_ROWS}"
+        return f"-- Such rows, on {day_text(usual_day)}\nSELECT *\n{rows}\nLIMIT {_MAX_ROWS}"
     else:
         test = f"{column.sql} IS NOT NULL"
-    return f"SELECT *\n{source.rows(today, test)}\nLIMIT {_MOST_ROWS}"
+    return f"SELECT *\n{source.rows(today, test)}\nLIMIT {_MAX_ROWS}"
 
 
 def _repeated(cells: str, rows: str, places: str) -> str:
     return (
         f"SELECT {cells}, COUNT(*) AS copies\n{rows}\nGROUP BY {places}\nHAVING COUNT(*) > 1\n"
-        f"ORDER BY copies DESC\nLIMIT {_MOST_ROWS}"
+        f"ORDER BY copies DESC\nLIMIT {_MAX_ROWS}"
     )

@@ -13,8 +13,8 @@ from tablewatch_detector.lineage.formats.documents import (
     COMPILED_GRAPH,
     ExternalModel,
     documents,
-    shaped,
     tags_in,
+    validated,
 )
 from tablewatch_detector.lineage.nodes import Link, links_between, node_of, sources_behind
 
@@ -74,7 +74,7 @@ def parse_compiled_graph(content: bytes, where: str) -> FileLineage:
 
     Raises BadInput if it is not whole, or if no action can be read.
     """
-    pages = [shaped(_Graph, page, where) for page in documents(content, where, COMPILED_GRAPH)]
+    pages = [validated(_Graph, page, where) for page in documents(content, where, COMPILED_GRAPH)]
     if pages[-1].next_page_token:
         raise BadInput(f"{where} is only part of a compiled graph: it ends with a nextPageToken")
     parents: dict[str, list[str]] = {}
@@ -87,7 +87,7 @@ def parse_compiled_graph(content: bytes, where: str) -> FileLineage:
             )
         for section, index, given in _actions(page):
             try:
-                action = shaped(_Action, given, where, to_camel(section), str(index))
+                action = validated(_Action, given, where, to_camel(section), str(index))
                 body, builds = _body(action, section)
                 name, *inputs = (
                     _name(target, page.project_config, where)

@@ -10,8 +10,8 @@ from tablewatch.errors import BadInput
 from tablewatch.text import cut, one_line
 from tablewatch_detector.lineage.formats.dbt_settings import (
     DbtFreshness,
+    owner_names,
     owners_in,
-    people,
     settings_in,
     settings_of_test,
 )
@@ -20,8 +20,8 @@ from tablewatch_detector.lineage.formats.documents import (
     MANIFEST,
     ExternalModel,
     dbt_document,
-    shaped,
     tags_in,
+    validated,
 )
 from tablewatch_detector.lineage.nodes import links_between, node_of, sources_behind
 
@@ -29,35 +29,53 @@ _NEWEST_SCHEMA = 12
 _BUILT = ("model", "seed", "snapshot", "source")
 
 
-class _Settings(ExternalModel):
-    """What dbt has moved, over its releases, from a node into the node's `config`.
-
-    dbt writes some of these as the user typed them, so a wrong type must not cost the node.
-    """
-
-    meta: Any = None
-    tags: Any = None
-    group: Any = None
-    freshness: Any = None
-    loaded_at_field: str | None = None
-    loaded_at_query: str | None = None
+class _Config(ExternalModel):
     materialized: Any = None
     enabled: Any = True
+    meta: Any = None
 
 
 class _Dependencies(ExternalModel):
     nodes: tuple[str, ...] = ()
 
 
-class _Node(_Settings):
+class DbtNode(ExternalModel):
+    """What both lineage and run results read of a model, seed, snapshot, source or test."""
+
     name: str = ""
     database: str | None = None
     dataset: str | None = Field(None, alias="schema")
     alias: str | None = None
     identifier: str | None = None
-    config: _Settings = _Settings()
+    config: _Config = _Config()
     depends_on: _Dependencies = _Dependencies()
     attached_node: str | None = None
+    meta: Any = None
+
+    def table(self, unique_id: str) -> str | None:
+        """The full name of its table or view, if it has one."""
+        built = unique_id.partition(".")[0] in _BUILT and self.config.materialized != "ephemeral"
+        name = self.identifier or self.alias or self.name
+        if not (built and self.database and self.dataset and name):
+            return None
+        return f"{self.database}.{self.dataset}.{name}".replace("`", "")
+
+
+class _Settings(_Config):
+    """What dbt has moved, over its releases, from a node into the node's `config`.
+
+    dbt writes some of these as the user typed them, so any type is accepted.
+    """
+
+    tags: Any = None
+    group: Any = None
+    freshness: Any = None
+    loaded_at_field: str | None = None
+    loaded_at_query: str | None = None
+
+
+class _Node(DbtNode, _Settings):
+    config: _Settings = _Settings()
     source_meta: Any = None
     label: str | None = None
     url: str | None = None
@@ -80,14 +98,14 @@ class _Manifest(ExternalModel):
 
 def parse_manifest(content: bytes, where: str) -> FileLineage:
     """What a manifest declares, less any node that cannot be read. Raises BadInput if none can."""
-    manifest = shaped(_Manifest, dbt_document(content, where, MANIFEST, _NEWEST_SCHEMA), where)
+    manifest = validated(_Manifest, dbt_document(content, where, MANIFEST, _NEWEST_SCHEMA), where)
     errors: list[BadInput] = []
 
     def readable(section: str) -> dict[str, _Node]:
         found = {}
         for key, given in getattr(manifest, section).items():
             try:
-                found[key] = shaped(_Node, given, where, section, key)
+                found[key] = validated(_Node, given, where, section, key)
             except BadInput as error:
                 errors.append(error)
         return found
@@ -96,13 +114,17 @@ def parse_manifest(content: bytes, where: str) -> FileLineage:
     if errors and not nodes:
         raise errors[0]
     exposures = readable("exposures")
-    groups = {group.name: people(group.owner) for group in readable("groups").values()}
+    groups = {group.name: owner_names(group.owner) for group in readable("groups").values()}
     parents = {key: keys or () for key, keys in manifest.parent_map.items()}
     for key, node in (
         nodes | exposures | readable("metrics") | readable("semantic_models")
     ).items():
         parents[key] = (*node.depends_on.nodes, *parents.get(key, ()))
-    tables = {key: table for key, node in nodes.items() if (table := _table(key, node))}
+    tables = {
+        key: table
+        for key, node in nodes.items()
+        if node.config.enabled is not False and (table := node.table(key))
+    }
 
     def inputs(keys: tuple[str, ...]) -> list[str]:
         sources = sources_behind(keys, parents, lambda key: key not in tables)
@@ -113,7 +135,7 @@ def parse_manifest(content: bytes, where: str) -> FileLineage:
     for key, exposure in exposures.items():
         board = f"dashboard/{key.removeprefix('exposure.')}"
         name = exposure.label or exposure.name or key
-        dashboards[board] = Dashboard(name, exposure.url, people(exposure.owner))
+        dashboards[board] = Dashboard(name, exposure.url, owner_names(exposure.owner))
         pairs += ((source, board) for source in inputs(parents[key]))
     tested = {
         key: checked[0]
@@ -122,24 +144,24 @@ def parse_manifest(content: bytes, where: str) -> FileLineage:
         and (checked := inputs((node.attached_node,) if node.attached_node else parents[key]))
     }
 
-    asked = _TableSettings(where, groups)
+    declared = _TableSettings(where, groups)
     for key, table in tables.items():
-        asked.add(key, nodes[key], table)
+        declared.add(key, nodes[key], table)
     for key, node in nodes.items():
         if key.startswith("test.") and (meta := node.config.meta or node.meta):
-            settings_of_test(meta, partial(asked.warn, key))  # `ingest` applies them.
+            settings_of_test(meta, partial(declared.warn, key))  # `ingest` applies them.
     for key, source in manifest.sources.items():
         if key in tables:
-            asked.add_freshness(key, nodes[key], tables[key], _opts_out(source))
+            declared.add_freshness(key, nodes[key], tables[key], _opts_out(source))
     return FileLineage(
         links_between(pairs),
         dashboards,
-        asked.owners,
-        tuple(asked.limits),
+        declared.owners,
+        tuple(declared.limits),
         tables | tested,
-        asked.tags,
-        asked.settings_as_json(),
-        (*(f"{error}; that node is left out" for error in errors), *asked.warnings),
+        declared.tags,
+        declared.settings_as_json(),
+        (*(f"{error}; that node is left out" for error in errors), *declared.warnings),
     )
 
 
@@ -173,7 +195,7 @@ class _TableSettings:
         query = source.config.loaded_at_query or source.loaded_at_query or None
         for given in filter(None, (source.freshness, source.config.freshness)):
             try:
-                freshness = shaped(DbtFreshness, given, "its freshness is ignored", "freshness")
+                freshness = validated(DbtFreshness, given, "its freshness is ignored", "freshness")
             except BadInput as error:
                 self.warn(key, str(error))
                 return
@@ -197,14 +219,6 @@ class _TableSettings:
         line = cut(one_line(f"{self._where}: {key}: {problem}"), 1000)
         if line not in self.warnings[-10:]:  # dbt writes a node's `meta` in two or three places.
             self.warnings.append(line)
-
-
-def _table(key: str, node: _Node) -> str | None:
-    built = key.partition(".")[0] in _BUILT and node.config.materialized != "ephemeral"
-    name = node.identifier or node.alias or node.name
-    if not (built and node.database and node.dataset and name) or node.config.enabled is False:
-        return None
-    return f"{node.database}.{node.dataset}.{name}".replace("`", "")
 
 
 def _opts_out(source: dict[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""What one dbt node asks for: the keys of a rule from its `meta`, and a source's freshness."""
+"""A dbt node's settings: the keys of a rule from its `meta`, and a source's freshness."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -19,7 +19,7 @@ _SHARED_KEYS = ("tier", "runbook", "freshness", "volume")
 _TEST_KEYS = ("tier", "runbook")
 _PERIOD_SECONDS = {"minute": 60, "hour": 3600, "day": 86400}
 # People write 9999999 days for "never", and no date is that far away.
-_LONGEST_SECONDS = 36500 * 86400
+_MAX_SECONDS = 36500 * 86400
 
 
 class _Threshold(ExternalModel):
@@ -29,7 +29,7 @@ class _Threshold(ExternalModel):
     def duration(self) -> timedelta | None:
         if self.count is None or self.period is None:
             return None
-        return timedelta(seconds=min(self.count * _PERIOD_SECONDS[self.period], _LONGEST_SECONDS))
+        return timedelta(seconds=min(self.count * _PERIOD_SECONDS[self.period], _MAX_SECONDS))
 
 
 class DbtFreshness(ExternalModel):
@@ -49,12 +49,12 @@ class DbtFreshness(ExternalModel):
         return SourceLimit(table, within, critical_after, field, self.filter, query)
 
 
-def people(owner: Any) -> tuple[str, ...]:
+def owner_names(owner: Any) -> tuple[str, ...]:
     """dbt allows a name, several with commas, a list, or a mapping with a name and addresses."""
     if isinstance(owner, dict):
-        return people(owner.get("email")) or people(owner.get("name"))
+        return owner_names(owner.get("email")) or owner_names(owner.get("name"))
     if isinstance(owner, list):
-        return tuple(dict.fromkeys(name for each in owner for name in people(each)))
+        return tuple(dict.fromkeys(name for each in owner for name in owner_names(each)))
     names = re.split(r"[,;]", owner) if isinstance(owner, str) else []
     return tuple(dict.fromkeys(filter(None, map(str.strip, names))))
 
@@ -62,7 +62,7 @@ def people(owner: Any) -> tuple[str, ...]:
 def owners_in(meta: Mapping[str, Any]) -> tuple[str, ...]:
     """The owners that a node's `meta` names."""
     named = (each.get(key) for each in (_own_keys(meta), meta) for key in ("owner", "owners"))
-    return next(filter(None, map(people, named)), ())
+    return next(filter(None, map(owner_names, named)), ())
 
 
 def settings_in(meta: Mapping[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class SourceLimit:
 
 @dataclass(frozen=True, slots=True)
 class FileLineage:
-    """The content of one file. Links are all that every kind of file has."""
+    """The content of one file. Only dbt's manifest fills every field."""
 
     links: frozenset[Link]
     dashboards: Mapping[str, Dashboard] = field(default_factory=dict)

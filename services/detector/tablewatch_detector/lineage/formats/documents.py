@@ -37,7 +37,7 @@ class ExternalModel(BaseModel):
         return given
 
 
-Shaped = TypeVar("Shaped", bound=ExternalModel)
+Model = TypeVar("Model", bound=ExternalModel)
 
 
 def documents(content: bytes, where: str, expected: str) -> list[Any]:
@@ -79,10 +79,10 @@ def dbt_document(content: bytes, where: str, expected: str, newest: int) -> Any:
     return document
 
 
-def shaped(shape: type[Shaped], document: Any, where: str, *inside: str) -> Shaped:
+def validated(model: type[Model], document: Any, where: str, *inside: str) -> Model:
     """Validate a document against a model; raises BadInput that names the first wrong field."""
     try:
-        return shape.model_validate(document)
+        return model.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
         path = cut(one_line(".".join(map(str, (*inside, *first["loc"])))), 300)

@@ -14,7 +14,12 @@ from tablewatch.names import TableName
 from tablewatch.text import cut
 from tablewatch_detector.lineage.edges import Hop
 from tablewatch_detector.lineage.formats.declared import FileLineage
-from tablewatch_detector.lineage.formats.documents import EVENTS, ExternalModel, documents, shaped
+from tablewatch_detector.lineage.formats.documents import (
+    EVENTS,
+    ExternalModel,
+    documents,
+    validated,
+)
 from tablewatch_detector.lineage.nodes import RUN, is_table, links_between, node_of
 
 log = logging.getLogger(__name__)
@@ -33,7 +38,7 @@ Moment = Annotated[datetime, AfterValidator(_in_utc)]
 """A time from another tool; one without a zone is taken as UTC."""
 
 
-class Named(ExternalModel):
+class JobOrDataset(ExternalModel):
     """A job or a dataset."""
 
     namespace: str
@@ -74,9 +79,9 @@ class RunEvent(ExternalModel):
     event_type: str = "OTHER"
     schema_url: str = Field("", alias="schemaURL")
     run: _Run | None = None
-    job: Named | None = None
-    inputs: tuple[Named, ...] = ()
-    outputs: tuple[Named, ...] = ()
+    job: JobOrDataset | None = None
+    inputs: tuple[JobOrDataset, ...] = ()
+    outputs: tuple[JobOrDataset, ...] = ()
 
     def warnings(self) -> list[str]:
         """One for each name in BigQuery that is not a table's full name."""
@@ -89,7 +94,7 @@ class RunEvent(ExternalModel):
 
 def parse_event(document: object, where: str) -> RunEvent:
     """One event; raises BadInput if it is malformed or of a later major version."""
-    event = shaped(RunEvent, document, where)
+    event = validated(RunEvent, document, where)
     if (spec := _SPEC.search(event.schema_url)) and int(spec[1]) > _NEWEST_MAJOR:
         raise BadInput(
             f"{where} follows OpenLineage {spec[1]}; this release reads up to {_NEWEST_MAJOR}"

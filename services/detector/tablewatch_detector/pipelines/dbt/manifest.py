@@ -9,18 +9,18 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from tablewatch_detector.lineage import Graph
+from tablewatch_detector.lineage.formats.dbt import DbtNode
 from tablewatch_detector.lineage.formats.documents import (
     MANIFEST,
     ExternalModel,
     dbt_document,
-    shaped,
+    validated,
 )
 from tablewatch_detector.lineage.formats.openlineage import Moment
 from tablewatch_detector.lineage.nodes import sources_behind
 from tablewatch_detector.pipelines.outcomes import ProjectListing, dataset_of
 
 _NEWEST_SCHEMA = 20  # Fusion gave v12 this number.
-_BUILT = ("model", "seed", "snapshot", "source")
 
 
 class GenericTest(ExternalModel):
@@ -30,31 +30,12 @@ class GenericTest(ExternalModel):
     arguments: dict[str, Any] = Field(default_factory=dict, alias="kwargs")
 
 
-class _NodeConfig(ExternalModel):
-    materialized: str | None = None
-    enabled: Any = True
-    meta: Any = None
+class ManifestNode(DbtNode):
+    """A node, with what only a test has."""
 
-
-class _NodeParents(ExternalModel):
-    nodes: tuple[str, ...] = ()
-
-
-class ManifestNode(ExternalModel):
-    """A model, seed, snapshot, source or test."""
-
-    name: str = ""
-    database: str | None = None
-    dataset: str | None = Field(None, alias="schema")
-    alias: str | None = None
-    identifier: str | None = None
-    config: _NodeConfig = _NodeConfig()
-    depends_on: _NodeParents = _NodeParents()
-    attached_node: str | None = None
     column_name: str | None = None
     test_metadata: GenericTest = GenericTest()
     compiled_code: str | None = None
-    meta: Any = None
 
 
 class _ManifestMetadata(ExternalModel):
@@ -76,7 +57,9 @@ class DbtProject:
 
     def __init__(self, content: bytes, where: str) -> None:
         """Raises BadInput if the content is not a manifest."""
-        file = shaped(_ManifestFile, dbt_document(content, where, MANIFEST, _NEWEST_SCHEMA), where)
+        file = validated(
+            _ManifestFile, dbt_document(content, where, MANIFEST, _NEWEST_SCHEMA), where
+        )
         given = {**file.nodes, **file.sources, **file.unit_tests}
         self.name, self.invocation_id = file.metadata.project_name, file.metadata.invocation_id
         self._generated_at = file.metadata.generated_at
@@ -89,7 +72,7 @@ class DbtProject:
             for key, node in self.nodes.items()
         }
         self._graph = Graph((up, key) for key, parents in self._parents.items() for up in parents)
-        self.tables = {key: t for key, node in self.nodes.items() if (t := _table(key, node))}
+        self.tables = {key: t for key, node in self.nodes.items() if (t := node.table(key))}
         """By unique ID."""
         built = Counter(dataset_of(t) for key, t in self.tables.items() if key.startswith("model."))
         self.datasets = tuple(sorted(built, key=lambda name: (-built[name], name)))
@@ -124,11 +107,3 @@ class DbtProject:
 def package_of(unique_id: str) -> str:
     """The package in an ID such as `model.shop.orders`."""
     return unique_id.partition(".")[2].partition(".")[0]
-
-
-def _table(key: str, node: ManifestNode) -> str | None:
-    built = key.partition(".")[0] in _BUILT and node.config.materialized != "ephemeral"
-    name = node.identifier or node.alias or node.name
-    if not (built and node.database and node.dataset and name):
-        return None
-    return f"{node.database}.{node.dataset}.{name}".replace("`", "")

@@ -15,7 +15,7 @@ from tablewatch_detector.lineage.formats.documents import (
     RUN_RESULTS,
     ExternalModel,
     dbt_document,
-    shaped,
+    validated,
 )
 from tablewatch_detector.lineage.formats.openlineage import Moment
 from tablewatch_detector.pipelines.dbt.manifest import DbtProject, package_of
@@ -85,27 +85,27 @@ class DbtRun:
 
     def __init__(self, content: bytes, where: str, projects: Sequence[DbtProject] = ()) -> None:
         """Raises BadInput if the content is not the results of a run that built or tested."""
-        file = shaped(_Results, dbt_document(content, where, RUN_RESULTS, _NEWEST_SCHEMA), where)
+        file = validated(_Results, dbt_document(content, where, RUN_RESULTS, _NEWEST_SCHEMA), where)
         if (which := file.args.which) in _RUN_NOTHING:
             raise BadInput(f"{where} is from dbt's `{which}`, which builds and tests nothing")
         self._file, self._results = file, _usable(file.results, where)
         self._built = {r.unique_id: r.relation for r in self._results if r.relation}
 
-        def fit(project: DbtProject) -> tuple[bool, int]:
+        def match_score(project: DbtProject) -> tuple[bool, int]:
             same = sum(project.tables.get(key) == table for key, table in self._built.items())
             return project.invocation_id == (file.metadata.invocation_id or ""), same
 
         related = (p for p in projects if any(r.unique_id in p.nodes for r in self._results))
-        self.project = max(related, key=fit, default=None)
-        self._own = bool(self.project and fit(self.project)[0])
+        self.project = max(related, key=match_score, default=None)
+        self._same_run = bool(self.project and match_score(self.project)[0])
         """Whether this very run wrote the manifest."""
         self._listed = self.project.tables if self.project else {}
         # From a table in the manifest to the one that the same node built in this run.
         self._moved = {self._listed[k]: t for k, t in self._built.items() if k in self._listed}
-        self._same_target = self._own or all(old == new for old, new in self._moved.items())
+        self._same_target = self._same_run or all(old == new for old, new in self._moved.items())
         self._targets_models = {
             table
-            for key, table in (self._listed if self._own else self._built).items()
+            for key, table in (self._listed if self._same_run else self._built).items()
             if not key.startswith("source.")
         }
         """What this run's target builds, as far as is known."""
@@ -160,7 +160,7 @@ class DbtRun:
             listed = self._listed.get(result.unique_id) if self._same_target else None
             return result.relation or listed
         tested = self.project.tested(result.unique_id) if self.project else []
-        # The SQL is believed before the manifest, which may be another target's. Even the run's
+        # The SQL outranks the manifest, which may be another target's. Even the run's
         # own manifest names the wrong relation for a test that `--defer` ran on production.
         sql = _COMMENT.sub(" ", self._query(result) or "")
         names = (name.replace("`", "") for name in _RELATION.findall(sql))
@@ -180,7 +180,7 @@ class DbtRun:
 
     def _query(self, result: _Result) -> str | None:
         """Before dbt 1.7, the compiled SQL is only in the run's own manifest."""
-        node = self.project.nodes.get(result.unique_id) if self.project and self._own else None
+        node = self.project.nodes.get(result.unique_id) if self.project and self._same_run else None
         return result.compiled_code or (node.compiled_code if node else None)
 
     def _test(self, result: _Result, table: str, ended: RunResult) -> TableTest:
@@ -198,7 +198,11 @@ class DbtRun:
         if ended is not RunResult.FAILED:
             return test
         status = result.status.lower()
-        blocked = self.project.blocked_by(result.unique_id) if self.project else self._only(result)
+        blocked = (
+            self.project.blocked_by(result.unique_id)
+            if self.project
+            else self._guess_skipped(result)
+        )
         skipped = (self._skipped[key] for key in blocked if key in self._skipped)
         return replace(
             test,
@@ -209,7 +213,7 @@ class DbtRun:
             could_not_run="error" in status,
         )
 
-    def _only(self, result: _Result) -> set[str]:
+    def _guess_skipped(self, result: _Result) -> set[str]:
         """Without a manifest, the cause of a skip is known only if nothing else failed."""
         failed = [r for r in self._results if _RESULTS[r.status.lower()] is RunResult.FAILED]
         return set(self._skipped) if failed == [result] else set()
@@ -217,14 +221,14 @@ class DbtRun:
     def _datasets(self, packages: Mapping[str, list[RunStep]]) -> tuple[str, ...]:
         ran_on = {table for steps in packages.values() for step in steps for table in step.tables}
         listed = {dataset_of(table) for table in self._listed.values()}
-        if self.project and (self._own or {dataset_of(table) for table in ran_on} <= listed):
+        if self.project and (self._same_run or {dataset_of(table) for table in ran_on} <= listed):
             return self.project.datasets
         built = Counter(dataset_of(t) for key, t in self._built.items() if key.startswith("model."))
         return tuple(name for name, _ in built.most_common())
 
 
 def pipeline_name(home: str, package: str) -> str:
-    """The name of the pipeline that a package's runs are."""
+    """The pipeline name for a package's runs."""
     return subject_name(home, "dbt", package, "run")
 
 
@@ -236,12 +240,12 @@ def parse_run_results(
     `tables` gives, by unique ID, the table of a result that does not name one.
     """
 
-    def tied(step: RunStep) -> RunStep:
+    def with_table(step: RunStep) -> RunStep:
         listed = (tables[step.name],) if step.name in tables else ()
         return replace(step, tables=step.tables or listed, test=None)
 
     outcomes = DbtRun(content, where).outcomes(home)
-    return [replace(each, actions=tuple(map(tied, each.actions))) for each in outcomes]
+    return [replace(each, actions=tuple(map(with_table, each.actions))) for each in outcomes]
 
 
 def _usable(given: Sequence[Any], where: str) -> list[_Result]:
@@ -249,7 +253,7 @@ def _usable(given: Sequence[Any], where: str) -> list[_Result]:
     results, errors = [], []
     for index, each in enumerate(given):
         try:
-            results.append(shaped(_Result, each, where, "results", str(index)))
+            results.append(validated(_Result, each, where, "results", str(index)))
         except BadInput as error:
             errors.append(error)
     if errors and not results:

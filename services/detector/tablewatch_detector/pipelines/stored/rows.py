@@ -103,7 +103,7 @@ class LastSuccess:
     succeeded_at: AwareDatetime
     tables: tuple[str, ...] = ()
     run_id: str | None = None
-    """Given where a run can report success after its own failure, which that does not end."""
+    """Set for OpenLineage, where a run's success after its own failure must not end that."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

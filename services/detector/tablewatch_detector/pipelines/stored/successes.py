@@ -15,14 +15,14 @@ from tablewatch_detector.pipelines.stored.rows import FailedRun, LastSuccess, St
 
 Key = tuple[str, str]
 
-# Stored in place of an action's name, or before it.
-WHOLE = "(run)"
+# Markers that are stored in `LastSuccess.action`, alone or before an action's name.
+WHOLE_RUN = "(run)"
 WRITES = "(tables)"
 ACCEPTED = "(accepted)"
 RETIRED = "(retired)"
 
 # A UUID, or a date or epoch time with the digits that follow it.
-_STAMP = re.compile(
+_RUN_SUFFIX = re.compile(
     r"[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}"
     r"|(?:\d{8,}|20\d\d[-_/]\d\d[-_/]\d\d)(?:[-_/T]?\d)*",
     re.IGNORECASE,
@@ -39,9 +39,9 @@ def successes_of(outcome: RunOutcome) -> Iterator[LastSuccess]:
         yield from (LastSuccess(outcome.scope, key, step.at or at) for key in keys or [step.key])
     # A dbt run that gave any result has got past whatever stopped an earlier one from starting.
     if outcome.actions:
-        yield from (LastSuccess(subject, f"{WHOLE} {name}", at) for name in outcome.datasets)
+        yield from (LastSuccess(subject, f"{WHOLE_RUN} {name}", at) for name in outcome.datasets)
         if outcome.ad_hoc and outcome.result is RunResult.FAILED and outcome.datasets:
-            yield LastSuccess(subject, WHOLE, at)
+            yield LastSuccess(subject, WHOLE_RUN, at)
     if outcome.result is not RunResult.SUCCEEDED:
         return
     written = {
@@ -50,12 +50,12 @@ def successes_of(outcome: RunOutcome) -> Iterator[LastSuccess]:
     }
     run_id = outcome.run_id if is_job(subject) else None
     if written and not outcome.ad_hoc:
-        yield LastSuccess(_job(subject), WRITES, at, tuple(sorted(written)), run_id)
+        yield LastSuccess(_job_name(subject), WRITES, at, tuple(sorted(written)), run_id)
     if run_id and written:
-        for scope in (_job(subject), _all_jobs(subject)):
+        for scope in (_job_name(subject), _all_jobs(subject)):
             yield from (LastSuccess(scope, table, at, run_id=run_id) for table in written)
     else:
-        yield LastSuccess(_job(subject), WHOLE, at, run_id=run_id)
+        yield LastSuccess(_job_name(subject), WHOLE_RUN, at, run_id=run_id)
 
 
 def is_job(subject: str) -> bool:
@@ -65,15 +65,15 @@ def is_job(subject: str) -> bool:
 
 def scopes_of(scope: str, subject: str) -> set[str]:
     """The scopes in which a pipeline's successes are stored."""
-    return {scope, subject, *((_job(subject), _all_jobs(subject)) if is_job(subject) else ())}
+    return {scope, subject, *((_job_name(subject), _all_jobs(subject)) if is_job(subject) else ())}
 
 
-def _job(subject: str) -> str:
+def _job_name(subject: str) -> str:
     """The name that all runs of a job share, even if each adds its time or ID to the job's name."""
     if not is_job(subject):
         return subject
     prefix, _, name = subject.rpartition(".")
-    return f"{prefix}.{_STAMP.sub('*', name)}"
+    return f"{prefix}.{_RUN_SUFFIX.sub('*', name)}"
 
 
 def _in_dataset(step: RunStep, dataset: str) -> str:
@@ -86,32 +86,32 @@ def _all_jobs(subject: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Endings:
-    """Tells how a failure has ended, or None while it is open."""
+    """Each `of_` method returns how a failure has ended, or None while it is open."""
 
     successes: Mapping[Key, LastSuccess]
 
     def of_run(self, run: FailedRun) -> Event | None:
         """A run is FIXED only if every step that failed is."""
-        ended = {self.of_step(run, step) for step in run.actions} or {self._of_whole(run)}
+        ended = {self.of_step(run, step) for step in run.actions} or {self._of_whole_run(run)}
         if None in ended:
-            return Event.ACCEPTED if self._after(run, run.subject, ACCEPTED) else None
+            return Event.ACCEPTED if self._success(run, run.subject, ACCEPTED) else None
         return Event.RETIRED if Event.RETIRED in ended else Event.FIXED
 
     def of_test(self, test: StoredTest) -> Event | None:
         """How the test's last failure ended."""
-        accepted = self._after(test, test.scope, f"{ACCEPTED} {test.action}")
+        accepted = self._success(test, test.scope, f"{ACCEPTED} {test.action}")
         return self.of_step(test, test.step) or (Event.ACCEPTED if accepted else None)
 
     def of_step(self, failure: FailedRun | StoredTest, step: RunStep) -> Event | None:
         """How the failure of one step ended, acceptance aside."""
-        if any(self._after(failure, failure.scope, key) for key in self._keys(failure, step)):
+        if any(self._success(failure, failure.scope, key) for key in self._keys(failure, step)):
             return Event.FIXED
-        if self._after(failure, failure.scope, f"{RETIRED} {step.key}"):
+        if self._success(failure, failure.scope, f"{RETIRED} {step.key}"):
             return Event.RETIRED
         if failure.ad_hoc:
             return None
-        whole = self._after(failure, failure.subject, WHOLE)
-        writes = self._after(failure, failure.subject, WRITES)
+        whole = self._success(failure, failure.subject, WHOLE_RUN)
+        writes = self._success(failure, failure.subject, WRITES)
         if writes and step.name not in writes.tables:
             return Event.RETIRED
         # A success whose steps are not known is taken to have run them all.
@@ -121,7 +121,7 @@ class Endings:
     def needed_by(self, failure: FailedRun | StoredTest) -> Iterator[Key]:
         """The successes that must be kept as long as the failure is, or it would open again."""
         subject = failure.subject
-        names = [WHOLE, WRITES, ACCEPTED, f"{WHOLE} {failure.dataset}"]
+        names = [WHOLE_RUN, WRITES, ACCEPTED, f"{WHOLE_RUN} {failure.dataset}"]
         if isinstance(failure, FailedRun):
             names += failure.tables
         for step in failure.actions if isinstance(failure, FailedRun) else (failure.step,):
@@ -130,11 +130,11 @@ class Endings:
 
     def last_written(self, subject: str) -> tuple[str, ...]:
         """The tables of a pipeline's last successful run."""
-        last = self.successes.get((_job(subject), WRITES))
+        last = self.successes.get((_job_name(subject), WRITES))
         return last.tables if last else ()
 
     def _keys(self, failure: FailedRun | StoredTest, step: RunStep) -> list[str]:
-        """If the table of the failure or of a success is not known, the name alone must match."""
+        """The successes that would fix a step. Where a table is unknown, the name is enough."""
         dataset = failure.dataset or next(map(dataset_of, step.tables), None)
         on_target = [step.name, _in_dataset(step, dataset)] if dataset else [step.name]
         if step.tables:
@@ -143,18 +143,20 @@ class Endings:
         own = (key for scope, key in self.successes if scope == failure.scope)
         return [*on_target, *(key for key in own if key.startswith(anywhere))]
 
-    def _of_whole(self, run: FailedRun) -> Event | None:
-        job = _job(run.subject)
-        whole = f"{WHOLE} {run.dataset}" if run.dataset else WHOLE
-        proofs = [(run.subject, whole), (job, whole)]
+    def _of_whole_run(self, run: FailedRun) -> Event | None:
+        job = _job_name(run.subject)
+        whole = f"{WHOLE_RUN} {run.dataset}" if run.dataset else WHOLE_RUN
+        keys = [(run.subject, whole), (job, whole)]
         if is_job(run.subject):
-            proofs += [(job, table) for table in run.tables or (WRITES,)]
-        fixed = any(self._after(run, *key) for key in proofs)
+            keys += [(job, table) for table in run.tables or (WRITES,)]
+        fixed = any(self._success(run, *key) for key in keys)
         if not fixed and job != run.subject and run.tables:
-            fixed = all(self._after(run, _all_jobs(job), table) for table in run.tables)
+            fixed = all(self._success(run, _all_jobs(job), table) for table in run.tables)
         return Event.FIXED if fixed else None
 
-    def _after(self, failure: FailedRun | StoredTest, scope: str, name: str) -> LastSuccess | None:
+    def _success(
+        self, failure: FailedRun | StoredTest, scope: str, name: str
+    ) -> LastSuccess | None:
         success = self.successes.get((scope, name))
         if not (success and failure.failed_at and success.succeeded_at > failure.failed_at):
             return None

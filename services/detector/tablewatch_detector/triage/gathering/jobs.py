@@ -17,7 +17,7 @@ from tablewatch_detector.warehouse.history.writes import JOBS_WITH_WRITES
 from tablewatch_detector.warehouse.together import Region
 
 MAX_UNSUCCESSFUL = 2000
-_KEPT = 24  # Jobs kept for each table and kind: before its window, in it, and unsuccessful.
+_JOBS_KEPT = 24  # Jobs kept for each table and kind: before its window, in it, and unsuccessful.
 _LEARNED_FROM = timedelta(days=35)
 
 _COLUMNS = """\
@@ -50,7 +50,7 @@ FROM latest
 LEFT JOIN (SELECT job_id, labels FROM jobs WHERE statement_type = 'SCRIPT') AS script
   ON script.job_id = latest.parent_job_id"""
 
-# A SELECT outside a script that leaves its result in a hidden dataset was only ever a reader.
+# A SELECT outside a script, with its result in a hidden dataset, writes no table.
 _UNSUCCESSFUL = """\
 SELECT {columns}
 FROM {jobs}
@@ -117,7 +117,7 @@ def read_region(
         return sql.format(columns=_COLUMNS, jobs=JOBS_WITH_WRITES, most=MAX_UNSUCCESSFUL)
 
     opened = min(windows.values())
-    values = {"tables": list(windows), "starts": list(windows.values()), "kept": _KEPT}
+    values = {"tables": list(windows), "starts": list(windows.values()), "kept": _JOBS_KEPT}
     values["shard_suffix"] = f"{SHARD_SUFFIX}$"
     reader = JobReader(client, region, "triage", max_bytes, now, budget)
     found = reader.latest(text(_WRITERS), values, max(opened - _LEARNED_FROM, now - REACH))

@@ -21,12 +21,12 @@ from tablewatch_detector.triage.gathering.jobs import JobRow
 from tablewatch_detector.warehouse.history.writes import DATAFORM_ACTION, STEP_LABELS
 
 _DOTTED = re.compile(r"(?:[\w-]+[.:])+[\w-]+")
-_ORDER = list(MatchCertainty)
+_RANKING = list(MatchCertainty)
 
 MatchKey = tuple[str, ...]
 
 
-class UnmatchedJobs:
+class UnsuccessfulJobs:
     """Unsuccessful jobs, indexed by everything that hints at their table."""
 
     def __init__(self, jobs: Iterable[JobRow]) -> None:
@@ -38,7 +38,7 @@ class UnmatchedJobs:
     def attempts(
         self, table: str, own: Sequence[JobRow], start: datetime, error_text: bool
     ) -> tuple[Attempt, ...]:
-        """The surest few since `start`, one for each script. `own` have it as their destination."""
+        """The best matches since `start`, one a script. `own` have it as their destination."""
         best: dict[str, Attempt] = {}
         for job, sureness, why in self._matches(table, own, start):
             message = job.message if error_text else None
@@ -52,12 +52,12 @@ class UnmatchedJobs:
                     matched_by=why,
                 )
         found = sorted(best.values(), key=lambda each: each.job.created, reverse=True)
-        return tuple(sorted(found, key=lambda each: _ORDER.index(each.sureness))[:MAX_JOBS])
+        return tuple(sorted(found, key=lambda each: _RANKING.index(each.sureness))[:MAX_JOBS])
 
     def _matches(
         self, table: str, own: Sequence[JobRow], start: datetime
     ) -> Iterator[tuple[JobRow, MatchCertainty, str | None]]:
-        """The surest first."""
+        """The jobs that may be the table's, the most certain first."""
 
         def having(keys: Iterable[MatchKey]) -> Iterator[JobRow]:
             for key in sorted(keys):

@@ -35,7 +35,7 @@ class Schedules:
         self._budget = budget
         self._answers: dict[str, Resource | Unavailable | None] = {}
 
-    def that_started(self, job: JobRow, table: str) -> ScheduledWriter | None:
+    def of_job(self, job: JobRow, table: str) -> ScheduledWriter | None:
         """The schedule that started a job which wrote the table; None if nothing tells of one."""
         name = "its schedule"
         try:
@@ -50,7 +50,7 @@ class Schedules:
         return None
 
     def _transfer(self, job: JobRow, table: str) -> ScheduledWriter:
-        configs = f"{_place(job, job.ref.location.lower())}/transferConfigs"
+        configs = f"{_parent(job, job.ref.location.lower())}/transferConfigs"
         source = job.labels.get("data_source_id", "scheduled_query")
         noun = "scheduled query" if source == "scheduled_query" else "transfer"
         if config_id := job.labels.get("dts_config_id"):
@@ -76,7 +76,7 @@ class Schedules:
         repository = quote(job.labels.get("dataform_repository_id", ""), safe="")
         run = quote(job.labels["dataform_workflow_execution_id"], safe="")
         for location in self._dataform_locations(job) if repository else ():
-            home = f"{_place(job, location)}/repositories/{repository}"
+            home = f"{_parent(job, location)}/repositories/{repository}"
             invocation = self._get(_DATAFORM, f"{home}/workflowInvocations/{run}")
             if invocation is None:
                 continue
@@ -133,14 +133,14 @@ def _fetch(service: tuple[str, str, str], path: str, budget: Budget) -> Resource
             raise api.from_http_response(response)
         found: Resource = response.json()
     except CLOUD_ERRORS as error:
-        said = explain(error)
+        reason = explain(error)
         if kind_of(error) is ErrorKind.DENIED:
-            said = f"{said.rstrip('.')}; grant {role}"
-        raise Unavailable(said) from error
+            reason = f"{reason.rstrip('.')}; grant {role}"
+        raise Unavailable(reason) from error
     return found
 
 
-def _place(job: JobRow, location: str) -> str:
+def _parent(job: JobRow, location: str) -> str:
     return f"projects/{job.ref.project}/locations/{location}"
 
 

@@ -1,4 +1,4 @@
-"""From evidence to five answers, and from those to one line. Texts name moments, never ages."""
+"""From evidence to five answers, and from those to one line. Texts give times, not durations."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -30,8 +30,8 @@ def ask(evidence: Evidence, zone: tzinfo) -> list[Answer]:
 def diagnosis(evidence: Evidence, check: str) -> str | None:
     """The cause for an alert: the first answer that goes wrong, unless it repeats the finding."""
     wrong = first_wrong(_answers(evidence, time_tag))
-    # Any other check has itself said what was written wrongly, and no consumer is a cause.
-    # Nor does what an earlier job wrote explain why none has come since.
+    # Question 4 is a cause only for a stale table whose job did run; other checks say
+    # themselves what was written wrongly. Question 5 is never a cause.
     last = 4 if check == FRESHNESS and evidence.run else 3
     return cut(wrong.reason, _MAX_LINE_BYTES) if wrong and wrong.number <= last else None
 
@@ -60,12 +60,12 @@ def first_wrong(answers: Sequence[Answer]) -> Answer | None:
 
 
 def result_line(answers: Sequence[Answer]) -> str:
-    """The first question that goes wrong and, if one before it is still open, that one too."""
+    """The first question that goes wrong and, if an earlier one is unknown, that one too."""
     wrong = first_wrong(answers)
     before = answers[: wrong.number - 1] if wrong else answers
     # BI caches can never be seen, so an unknown on the last question is not worth saying.
-    doubt = next((each for each in before[:4] if each.reply is Reply.UNKNOWN), None)
-    parts = [_sentence(each) for each in (wrong, doubt) if each]
+    unknown = next((each for each in before[:4] if each.reply is Reply.UNKNOWN), None)
+    parts = [_sentence(each) for each in (wrong, unknown) if each]
     return " ".join(parts) or "It ran, did not fail, and its inputs and row count look right."
 
 

@@ -8,9 +8,9 @@ from tablewatch_detector.triage.answers import FormatTime, Reply, ReplyWithReaso
 from tablewatch_detector.triage.evidence import Evidence, Neighbour
 
 _REFRESH_WITHIN = timedelta(hours=1)  # Twice the default interval, since refreshes are best-effort.
-_COPY_WITHIN = timedelta(hours=26)  # For a copy whose rhythm is not known: a nightly job, and some.
-_CURRENT_NAMED = 3
-_ORDER = (Reply.NO, Reply.UNKNOWN, Reply.YES)
+_COPY_WITHIN = timedelta(hours=26)  # For a copy with no known rhythm: a day, plus a margin.
+_MAX_CURRENT_NAMED = 3
+_RANKING = (Reply.NO, Reply.UNKNOWN, Reply.YES)
 
 
 def answer(evidence: Evidence, when: FormatTime) -> ReplyWithReason:
@@ -22,9 +22,9 @@ def answer(evidence: Evidence, when: FormatTime) -> ReplyWithReason:
     if not evidence.consumers:
         return ReplyWithReason(Reply.UNKNOWN, f"no table is known to be made from it, and {caches}")
     judged = [_judged(each, written, evidence.at, when) for each in evidence.consumers]
-    judged.sort(key=lambda pair: _ORDER.index(pair[0]))
+    judged.sort(key=lambda pair: _RANKING.index(pair[0]))
     if judged[0][0] is Reply.YES:
-        del judged[_CURRENT_NAMED:]
+        del judged[_MAX_CURRENT_NAMED:]
     lines = [line for _, line in judged] + more(len(judged), evidence.consumer_count, "consumers")
     if judged[0][0] is not Reply.YES:
         return ReplyWithReason(judged[0][0], lines[0], [*lines[1:], f"unknown: {caches}"])

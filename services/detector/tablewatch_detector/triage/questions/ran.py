@@ -1,4 +1,4 @@
-"""Did it run? A writing job in the expected window and, if there is none, what held it back."""
+"""Did it run? A job that wrote the table in the window or, if there is none, the reason."""
 
 from tablewatch_detector.triage.answers import (
     FormatTime,
@@ -19,8 +19,8 @@ def answer(evidence: Evidence, when: FormatTime) -> ReplyWithReason:
         return ReplyWithReason(
             Reply.YES, f"{job_phrase(run.job)} completed {ended}", gaps, run.job.url
         )
-    if evidence.sure_attempts:
-        latest = max(evidence.sure_attempts, key=lambda each: each.job.created)
+    if evidence.matched_attempts:
+        latest = max(evidence.matched_attempts, key=lambda each: each.job.created)
         if latest.refused or latest.state == "PENDING":
             return ReplyWithReason(Reply.NO, attempt_phrase(latest, when), gaps, latest.job.url)
         reason = f"{job_phrase(latest.job)} started {when(latest.job.created)}"
@@ -56,8 +56,8 @@ def _no_job_ran(evidence: Evidence, when: FormatTime, gaps: list[str]) -> ReplyW
         )
     details += [_schedule_phrase(schedule)] if schedule else []
     if evidence.open_attempts or evidence.attempts_problem:
-        doubt = evidence.attempts_problem or "a job that did not complete may have been meant to"
-        return ReplyWithReason(Reply.UNKNOWN, f"{silence}, but {doubt}", details + late, link)
+        unknown = evidence.attempts_problem or "a job that did not complete may have been meant to"
+        return ReplyWithReason(Reply.UNKNOWN, f"{silence}, but {unknown}", details + late, link)
     details.append("no job for it was refused or is queued")
     if late:
         return ReplyWithReason(Reply.NO, f"{silence}, and {late[0]}", details + late[1:], link)

@@ -26,7 +26,7 @@ def answer(evidence: Evidence, when: FormatTime) -> ReplyWithReason:
     # Inputs with problems are sorted first.
     if inputs and (inputs[0].odd_volume or (inputs[0].status and inputs[0].status.is_problem)):
         return ReplyWithReason(Reply.NO, lines[0], lines[1:] + amount)
-    if usual and read is not None and not usual.admits(read):
+    if usual and read is not None and not usual.is_near(read):
         return ReplyWithReason(Reply.NO, amount[0], lines)
     if inputs and inputs[0].status is not Status.OK:
         return ReplyWithReason(Reply.UNKNOWN, lines[0], lines[1:] + amount)

@@ -27,7 +27,7 @@ def answer(evidence: Evidence, when: FormatTime) -> ReplyWithReason:
         deleted = f" and deleted {run.rows_deleted:,}" if run.rows_deleted else ""
         against = usual_phrase(usual, _rows) if usual else "too few earlier runs to compare with"
         amount = [f"it wrote {_rows(written)}{deleted}; {against}"]
-        if (usual and not usual.admits(written)) or (evidence.overdue and not written):
+        if (usual and not usual.is_near(written)) or (evidence.overdue and not written):
             return ReplyWithReason(Reply.NO, amount[0], partitions + volume)
     if evidence.volume_status is Status.FAILING:
         return ReplyWithReason(Reply.NO, evidence.volume_reason or "", amount + partitions)

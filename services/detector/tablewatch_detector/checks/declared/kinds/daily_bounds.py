@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tablewatch.config.keys.checks import DailyBounds
 from tablewatch.text import counted, cut, one_line
-from tablewatch_detector.checks.declared.queries.plans import DayListPlan, Row, listed
+from tablewatch_detector.checks.declared.queries.plans import DayListPlan, Row, first_few
 from tablewatch_detector.checks.declared.queries.rows import CheckContext
 
 
@@ -24,7 +24,7 @@ def plan(bounds: DailyBounds, context: CheckContext) -> DayListPlan:
     def describe(days: Sequence[Row]) -> str:
         sides = {"low": f"below {bounds.min}", "high": f"above {bounds.max}", "NaN": "not a number"}
         parts = [
-            f"{words} on {listed(found)}"
+            f"{words} on {first_few(found)}"
             for side, words in sides.items()
             if (found := [day["day"] for day in days if day["side"] == side])
         ]

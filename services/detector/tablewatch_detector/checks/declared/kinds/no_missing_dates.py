@@ -2,7 +2,7 @@
 
 from tablewatch.config.keys.checks import Daily
 from tablewatch.text import counted
-from tablewatch_detector.checks.declared.queries.plans import DayListPlan, listed
+from tablewatch_detector.checks.declared.queries.plans import DayListPlan, first_few
 from tablewatch_detector.checks.declared.queries.rows import CheckContext
 
 
@@ -11,5 +11,7 @@ def plan(_: Daily, context: CheckContext) -> DayListPlan:
     return DayListPlan(
         f"SELECT day\n{context.each_day('COUNT(*)')}\nWHERE figure IS NULL\nORDER BY day",
         "rows on every day",
-        lambda days: f"{counted(len(days), 'day')} without rows: {listed(d['day'] for d in days)}",
+        lambda days: (
+            f"{counted(len(days), 'day')} without rows: {first_few(d['day'] for d in days)}"
+        ),
     )

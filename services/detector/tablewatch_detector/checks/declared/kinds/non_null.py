@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tablewatch_detector.checks.declared.queries.plans import CountPlan, Tally, listed
+from tablewatch_detector.checks.declared.queries.plans import Aggregate, CountPlan, first_few
 from tablewatch_detector.checks.declared.queries.rows import CheckContext, column
 
 
@@ -12,9 +12,9 @@ def plan(paths: Sequence[str], context: CheckContext) -> CountPlan:
     return CountPlan(
         rows.clause(),
         [
-            Tally(f"COUNTIF({null})", path, f"where {path} is NULL", null)
+            Aggregate(f"COUNTIF({null})", path, f"where {path} is NULL", null)
             for path, null in nulls.items()
         ],
-        f"no NULL in {listed(paths)}",
+        f"no NULL in {first_few(paths)}",
         lambda failing: f"SELECT *\n{rows.clause(' OR '.join(t.condition for t in failing))}",
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tablewatch.config.keys.checks import Reconcile
 from tablewatch.text import counted, cut, one_line
-from tablewatch_detector.checks.declared.queries.plans import CannotRun, DayListPlan, Row, listed
+from tablewatch_detector.checks.declared.queries.plans import CannotRun, DayListPlan, Row, first_few
 from tablewatch_detector.checks.declared.queries.rows import CheckContext, RowSelection
 
 _EXACT = ("INTEGER", "INT64", "NUMERIC", "BIGNUMERIC")
@@ -33,7 +33,7 @@ def plan(spec: Reconcile, context: CheckContext) -> DayListPlan:
 
     def describe(days: Sequence[Row]) -> str:
         parts = [
-            f"{side} on {listed(found)}"
+            f"{side} on {first_few(found)}"
             for side in ("less", "more", "NaN")
             if (found := [shown(day) for day in days if day["side"] == side])
         ]

@@ -3,7 +3,7 @@
 from datetime import UTC, date
 
 from tablewatch.config.keys.user_sql import WINDOW_PARAMETERS, UserSelect, with_errors_marked
-from tablewatch_detector.checks.declared.queries.plans import ERROR_MARK, CountPlan, Tally
+from tablewatch_detector.checks.declared.queries.plans import ERROR_MARK, Aggregate, CountPlan
 from tablewatch_detector.checks.declared.queries.rows import CheckContext, literal
 
 
@@ -24,7 +24,7 @@ def plan(select: UserSelect, context: CheckContext) -> CountPlan:
     count = "COUNTIF(LENGTH(TO_JSON_STRING(_result)) = 0)" if select.is_assertion else "COUNT(*)"
     return CountPlan(
         f"FROM (\n{body}\n) AS _result",
-        [Tally(count, "the query", "returned by the query")],
+        [Aggregate(count, "the query", "returned by the query")],
         "no error from the query" if select.is_assertion else "no rows from the query",
         lambda _: select.filled({name: literal(value) for name, value in values.items()}),
         values,

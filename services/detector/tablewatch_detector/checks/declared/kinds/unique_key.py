@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tablewatch_detector.checks.declared.queries.plans import CountPlan, Tally
+from tablewatch_detector.checks.declared.queries.plans import Aggregate, CountPlan
 from tablewatch_detector.checks.declared.queries.rows import CheckContext, column
 
 
@@ -20,7 +20,7 @@ def plan(key: Sequence[str], context: CheckContext) -> CountPlan:
     places = ", ".join(str(index + 1) for index in range(len(key)))
     return CountPlan(
         rows.clause(),
-        [Tally(surplus, named, f"with the same {named} as an earlier row")],
+        [Aggregate(surplus, named, f"with the same {named} as an earlier row")],
         f"one row for each {named}",
         lambda _: (
             f"SELECT {', '.join(shown)}, COUNT(*) AS rows_with_key\n{rows.clause()}\n"

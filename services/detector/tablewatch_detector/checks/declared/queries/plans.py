@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tablewatch.errors import TablewatchError
+from tablewatch.text import listed
 
 ERROR_MARK = "~tablewatch~"
-"""Stands on both sides of the message of an ERROR() in a user's query."""
-_MOST_LISTED = 10
+"""Put around the message of each ERROR() in a user's query, to find it in BigQuery's error."""
+_MAX_LISTED = 10
 
 Row = Mapping[str, Any]
 
@@ -22,7 +23,7 @@ class CannotRun(TablewatchError):
 
 
 class BadQuery(CannotRun):
-    """BigQuery objects to something in the statement, so a part of it may still run."""
+    """BigQuery rejects the statement. A smaller part of it may still run."""
 
 
 class ReadDenied(BadQuery):
@@ -42,8 +43,8 @@ class OverCap(CannotRun):
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
-    """An aggregate that counts failing rows."""
+class Aggregate:
+    """A SQL aggregate that counts failing rows."""
 
     sql: str
     subject: str
@@ -56,14 +57,14 @@ class Tally:
 
 @dataclass(frozen=True, slots=True)
 class CountPlan:
-    """Tallies that must all be zero. Those over the same rows can share a read."""
+    """Aggregates that must all be zero. Those over the same rows can share a read."""
 
     rows: str
     """The FROM clause, and any WHERE."""
-    tallies: Sequence[Tally]
+    aggregates: Sequence[Aggregate]
     expected: str
-    evidence: Callable[[Sequence[Tally]], str]
-    """The query that shows the rows behind the tallies that failed."""
+    evidence: Callable[[Sequence[Aggregate]], str]
+    """The query that shows the rows behind the aggregates that failed."""
     parameters: Mapping[str, object] = field(default_factory=dict)
     prelude: str = ""
     """A WITH clause that must stand at the top of the statement."""
@@ -81,8 +82,7 @@ class DayListPlan:
 Plan = CountPlan | DayListPlan
 
 
-def listed(items: Iterable[object]) -> str:
+def first_few(items: Iterable[object]) -> str:
     """The first few items, and how many more there are."""
     texts = [str(item) for item in items]
-    more = f" and {len(texts) - _MOST_LISTED:,} more" if len(texts) > _MOST_LISTED else ""
-    return ", ".join(texts[:_MOST_LISTED]) + more
+    return listed(texts[:_MAX_LISTED], len(texts))

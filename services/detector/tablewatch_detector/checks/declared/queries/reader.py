@@ -23,7 +23,7 @@ from tablewatch_detector.checks.declared.queries.plans import (
 from tablewatch_detector.checks.declared.queries.spending import DailyByteBudget, billable, size
 
 _PURPOSE = "check"
-_LATE_START = 0.75  # A query that begins with less than this share of the time began late.
+_LATE_START = 0.75  # A query is late if it starts with less than this share of the time left.
 # These are about the caller or the service. Any other error of a running job may quote a row.
 _WITHOUT_VALUES = (api.Forbidden, api.Unauthorized, api.NotFound, api.TooManyRequests)
 _NOT_THE_QUERY = (
@@ -45,21 +45,21 @@ class CheckQueries:
     """Raises CannotRun for whatever BigQuery refuses, and OutOfTime when the budget is spent."""
 
     def __init__(self, client: bigquery.Client, budget: Budget) -> None:
-        self._client, self._budget, self._granted = client, budget, budget.remaining()
+        self._client, self._budget, self._total_seconds = client, budget, budget.remaining()
         self._tables: dict[TableName, bigquery.Table] = {}
 
     def table(self, name: TableName) -> bigquery.Table:
         """A table's columns and partitioning."""
         if name not in self._tables:
             reference = bigquery.DatasetReference(name.project, name.dataset).table(name.table)
-            with self._explained():
+            with self._translating_errors():
                 self._tables[name] = self._client.get_table(reference, **limits(self._budget))
         return self._tables[name]
 
     def price(self, sql: str, parameters: Mapping[str, object], cap: int) -> tuple[int, int]:
         """The bytes that a query would bill and the number of tables it reads, from a dry run."""
         config = job_config(_PURPOSE, parameters, use_query_cache=False)
-        with self._explained():
+        with self._translating_errors():
             job = dry_run(self._client, sql, config, self._budget)
         tables = len(job.referenced_tables)
         estimate = billable(job.total_bytes_processed or 0, tables)
@@ -73,12 +73,12 @@ class CheckQueries:
     ) -> tuple[list[Row], int]:
         """A query's rows, and the bytes that it billed."""
         estimate, tables = self.price(sql, parameters, cap)
-        most = min(cap, byte_budget.reserve(estimate))
+        max_billed = min(cap, byte_budget.reserve(estimate))
         # A job that is cancelled, or whose answer is lost, may be billed in full.
         billed = estimate
-        config = job_config(_PURPOSE, parameters, maximum_bytes_billed=most)
+        config = job_config(_PURPOSE, parameters, maximum_bytes_billed=max_billed)
         try:
-            with self._explained(running=True):
+            with self._translating_errors(running=True):
                 try:
                     result = query(self._client, sql, config, self._budget)
                 except (api.ClientError, api.InternalServerError, OutOfTime) as error:
@@ -92,14 +92,14 @@ class CheckQueries:
             byte_budget.settle(estimate, billed)
 
     @contextmanager
-    def _explained(self, running: bool = False) -> Iterator[None]:
-        late = self._budget.remaining() < self._granted * _LATE_START
+    def _translating_errors(self, running: bool = False) -> Iterator[None]:
+        late = self._budget.remaining() < self._total_seconds * _LATE_START
         try:
             yield
         except CLOUD_ERRORS as error:
-            # The next scan starts it early, and only then is a timeout the query's own fault.
-            cut_short = late and kind_of(error) is ErrorKind.TIMEOUT
-            if cut_short or self._budget.remaining() <= 0:
+            # A late query's timeout is not its own fault. The next scan runs it first.
+            ran_out = late and kind_of(error) is ErrorKind.TIMEOUT
+            if ran_out or self._budget.remaining() <= 0:
                 raise OutOfTime("ran out of time before the check was done") from None
             # Not chained: a logged traceback would print BigQuery's own words.
             raise _cannot_run(error, running) from None
@@ -110,17 +110,17 @@ def _cannot_run(error: BaseException, running: bool) -> CannotRun:
         error = error.cause
     if running and ERROR_MARK in (message := getattr(error, "message", "")):
         return ErrorCalled("the query called ERROR()", message.split(ERROR_MARK)[1])
-    said, kind = explain(error), kind_of(error)
+    explanation, kind = explain(error), kind_of(error)
     if not isinstance(error, api.GoogleAPICallError) or kind in _NOT_THE_QUERY:
-        return CannotRun(said)
+        return CannotRun(explanation)
     if kind is ErrorKind.OVER_CAP:
         return OverCap("it would bill more than max_bytes or checks_max_bytes_per_day allows")
     refusal = _REFUSALS.get(kind, CannotRun)
     if not running or isinstance(error, _WITHOUT_VALUES):
-        return refusal(said)
+        return refusal(explanation)
     code = next(iter(reasons(error)), error.code)
     return refusal(
         f"the query failed as it ran ({code}); BigQuery's message may quote a row, "
         "so read it in the job history or set show_values",
-        said,
+        explanation,
     )

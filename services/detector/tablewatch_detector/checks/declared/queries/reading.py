@@ -1,4 +1,4 @@
-"""From checks to their results, in as few reads as will run."""
+"""Runs a batch of checks as one query, and splits it if that fails."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,6 +8,7 @@ from tablewatch.text import counted
 from tablewatch_detector.checks.declared.check import Days, ResolvedCheck
 from tablewatch_detector.checks.declared.kinds import KINDS
 from tablewatch_detector.checks.declared.queries.plans import (
+    Aggregate,
     BadQuery,
     CannotRun,
     CountPlan,
@@ -16,8 +17,7 @@ from tablewatch_detector.checks.declared.queries.plans import (
     OverCap,
     Plan,
     Row,
-    Tally,
-    listed,
+    first_few,
 )
 from tablewatch_detector.checks.declared.queries.reader import CheckQueries
 from tablewatch_detector.checks.declared.queries.rows import CheckContext
@@ -25,7 +25,7 @@ from tablewatch_detector.checks.declared.queries.rows import CheckContext
 Run = Callable[[str, Mapping[str, object], int], tuple[list[Row], int]]
 """Takes a statement, its parameters and a byte cap; gives its rows and the bytes billed."""
 
-AT_ONCE = 8
+THREADS = 8
 _SHARED_READ_KINDS = ("unique_key", "non_null", "row_conditions")
 
 
@@ -35,30 +35,30 @@ class CheckReading:
 
     check: ResolvedCheck
     plan: Plan | None = None
-    counts: dict[Tally, int] = field(default_factory=dict)
+    counts: dict[Aggregate, int] = field(default_factory=dict)
     days: list[Row] = field(default_factory=list)
-    errors: dict[Tally | None, CannotRun] = field(default_factory=dict)
-    called: ErrorCalled | None = None
+    errors: dict[Aggregate | None, CannotRun] = field(default_factory=dict)
+    error_call: ErrorCalled | None = None
     bytes_billed: int = 0
-    """With an equal share of any read that served other checks too."""
+    """A query that several checks share is divided equally among them."""
 
     @property
     def failing(self) -> int:
-        """The failing days, or the failing rows of each tally added up."""
-        return len(self.days) + sum(self.counts.values()) + bool(self.called)
+        """The failing days, or the failing rows of each aggregate added up."""
+        return len(self.days) + sum(self.counts.values()) + bool(self.error_call)
 
     @property
     def fault(self) -> str:
         """What is wrong, with its count."""
-        if self.called:
-            # A message that is computed may hold values from rows; one that is spelled out cannot.
-            message = self.called.with_values
+        if self.error_call:
+            # A computed message may hold values from rows; a literal one cannot.
+            message = self.error_call.with_values
             if self.check.show_values or message in self.check.declared.spec.text:
-                return f"{self.called}: {message}"
-            return f"{self.called}; its message may quote a row, so run it or set show_values"
+                return f"{self.error_call}: {message}"
+            return f"{self.error_call}; its message may quote a row, so run it or set show_values"
         if isinstance(self.plan, DayListPlan):
             return self.plan.describe(self.days)
-        return listed(f"{counted(n, 'row')} {t.fault}" for t, n in self.counts.items() if n)
+        return first_few(f"{counted(n, 'row')} {t.fault}" for t, n in self.counts.items() if n)
 
     @property
     def evidence(self) -> str:
@@ -66,18 +66,18 @@ class CheckReading:
         assert self.plan is not None
         if isinstance(self.plan, DayListPlan):
             return self.plan.sql
-        return self.plan.evidence([tally for tally, count in self.counts.items() if count])
+        return self.plan.evidence([aggregate for aggregate, count in self.counts.items() if count])
 
     @property
     def problem(self) -> str | None:
         """Why the check, or a part of it, could not run."""
         whole = not self.counts and len({str(error) for error in self.errors.values()}) == 1
         reasons = (
-            ("" if whole or tally is None else f"{tally.subject}: ")
+            ("" if whole or aggregate is None else f"{aggregate.subject}: ")
             + (error.with_values if self.check.show_values else str(error))
-            for tally, error in self.errors.items()
+            for aggregate, error in self.errors.items()
         )
-        return listed(dict.fromkeys(reasons)) or None
+        return first_few(dict.fromkeys(reasons)) or None
 
 
 def batches(checks: Iterable[ResolvedCheck]) -> list[list[ResolvedCheck]]:
@@ -106,7 +106,7 @@ def read(
             if isinstance(plan, DayListPlan):
                 reading.days, reading.bytes_billed = run(plan.sql, {}, check.max_bytes)
             else:
-                parts += [_Part(reading, plan, tally) for tally in plan.tallies]
+                parts += [_Part(reading, plan, aggregate) for aggregate in plan.aggregates]
         except CannotRun as error:
             reading.errors[None] = error
     _count(parts, reader, run)
@@ -117,13 +117,15 @@ def read(
 class _Part:
     reading: CheckReading
     plan: CountPlan
-    tally: Tally
+    aggregate: Aggregate
 
 
 def _statement(parts: Sequence[_Part]) -> tuple[str, Mapping[str, object], int]:
-    tallies = ",\n  ".join(f"{part.tally.sql} AS n{index}" for index, part in enumerate(parts))
+    aggregates = ",\n  ".join(
+        f"{part.aggregate.sql} AS n{index}" for index, part in enumerate(parts)
+    )
     first = parts[0]
-    sql = f"{first.plan.prelude}\nSELECT\n  {tallies}\n{first.plan.rows}".lstrip()
+    sql = f"{first.plan.prelude}\nSELECT\n  {aggregates}\n{first.plan.rows}".lstrip()
     return sql, first.plan.parameters, first.reading.check.max_bytes
 
 
@@ -134,7 +136,7 @@ def _count(parts: Sequence[_Part], reader: CheckQueries, run: Run) -> None:
     try:
         rows, billed = run(*_statement(parts))
     except ErrorCalled as error:
-        readings[0].called = error  # Only `sql` marks its errors, and it shares no read.
+        readings[0].error_call = error  # Only `sql` marks its errors, and it shares no read.
         return
     except CannotRun as error:
         smaller: Sequence[Sequence[_Part]] = ()
@@ -142,18 +144,18 @@ def _count(parts: Sequence[_Part], reader: CheckQueries, run: Run) -> None:
             smaller = [[part for part in parts if part.reading is each] for each in readings]
         elif isinstance(error, BadQuery) and len(parts) > 1:
             valid = [part for part in parts if _compiles(part, reader)]
-            # If all compile, some row trips one up, and only running them can tell which.
+            # If all compile, one fails on the data, so bisect to find it.
             half = len(parts) // 2
             smaller = [valid] if len(valid) < len(parts) else [parts[:half], parts[half:]]
         else:
             for part in parts:
-                part.reading.errors[part.tally] = error
+                part.reading.errors[part.aggregate] = error
         for group in smaller:
             _count(group, reader, run)
         return
     for row in rows:  # One row, or none from a dry run.
         for index, part in enumerate(parts):
-            part.reading.counts[part.tally] = row[f"n{index}"] or 0
+            part.reading.counts[part.aggregate] = row[f"n{index}"] or 0
     for reading in readings:
         reading.bytes_billed += billed // len(readings)
 
@@ -163,6 +165,6 @@ def _compiles(part: _Part, reader: CheckQueries) -> bool:
     try:
         reader.price(*_statement([part]))
     except CannotRun as error:
-        part.reading.errors[part.tally] = error
+        part.reading.errors[part.aggregate] = error
         return False
     return True

@@ -52,7 +52,7 @@ class RowSelection:
         """FROM and WHERE for these rows, narrowed by any further conditions."""
         filters = [*self._window(), *self._every_partition()]
         filters += [f"({each})" for each in (self.where, *conditions) if each]
-        # A table's own name would otherwise hide a column of that name, and is never NULL.
+        # Without an alias, a column named like its table would mean the whole row.
         own = self.name.table.casefold()
         hides = self.type_of(own) or own in map(str.casefold, self.declared)
         alias = " AS checked" if hides else ""
@@ -96,7 +96,7 @@ class RowSelection:
         return path, kind
 
     def _zone_of(self, path: str) -> ZoneInfo:
-        # It is cut to the start of a UTC partition, which further west is the day before.
+        # _PARTITIONTIME is midnight UTC, which in a zone further west is the day before.
         return ZoneInfo("UTC") if path.upper() == "_PARTITIONTIME" else self.zone
 
     def _window(self) -> list[str]:

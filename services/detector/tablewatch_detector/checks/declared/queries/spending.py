@@ -9,7 +9,7 @@ from datetime import date
 from tablewatch_detector.checks.declared.queries.plans import OverCap
 
 _MB = 2**20
-LEAST_BILLED = 10 * _MB
+MIN_BYTES_BILLED = 10 * _MB
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,7 @@ class Spending:
 
 def billable(processed: int, tables: int) -> int:
     """What on-demand pricing bills for a query: whole megabytes, and 10 or more for each table."""
-    return max(math.ceil(processed / _MB) * _MB, LEAST_BILLED * max(tables, 1))
+    return max(math.ceil(processed / _MB) * _MB, MIN_BYTES_BILLED * max(tables, 1))
 
 
 def size(count: int) -> str:
@@ -32,9 +32,9 @@ def size(count: int) -> str:
 
 
 Lease = Callable[[int, int], tuple[int, int]]
-"""Given the least and the most bytes that a scan wants in all, stores what it may have.
+"""Reserves bytes in the state, given the least and the most that this scan wants in total.
 
-Returns that, which is less than the least if the cap forbids it, and what other scans have taken.
+Returns the bytes granted, which the cap may put below the least, and those of other scans.
 """
 
 
@@ -74,6 +74,6 @@ class DailyByteBudget:
             return left
 
     def settle(self, estimate: int, billed: int) -> None:
-        """Put what a query billed in place of what was set aside for it."""
+        """Replace a query's reserved bytes with what it billed."""
         with self._lock:
             self.billed += billed - estimate

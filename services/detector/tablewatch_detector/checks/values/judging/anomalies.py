@@ -2,7 +2,7 @@
 
 A measure is flagged when it leaves its usual range by more than a margin. The margin is the
 largest of three: a change big enough to matter, a multiple of the measure's own day-to-day
-spread, and what chance does to a day with so few rows.
+spread, and the sampling error for the day's number of rows.
 """
 
 import math
@@ -15,7 +15,7 @@ from statistics import median
 from tablewatch_detector.checks.values.judging import measures
 from tablewatch_detector.checks.values.judging.categories import has_vanished, on_its_weekdays
 from tablewatch_detector.checks.values.judging.measures import value_of
-from tablewatch_detector.checks.values.judging.ranges import Series, angle, angles, usual_range
+from tablewatch_detector.checks.values.judging.ranges import Series, arcsine, arcsines, usual_range
 from tablewatch_detector.checks.values.reading.profile import (
     WHOLE_ROW,
     ColumnProfile,
@@ -26,20 +26,20 @@ from tablewatch_detector.checks.values.reading.traits import TRAITS, TraitGroup
 Key = tuple[str, str]
 """A column and a measure."""
 
-FEWEST_DAYS = 6
+MIN_DAYS = 6
 """A measure with fewer past values than this is not judged."""
-_FEWEST_ROWS = 3
+_MIN_ROWS = 3
 
 # The least change of a share that matters, on the arcsine scale. From 0, 0.4 reaches 4% of rows,
 # 0.6 reaches 9%, 1.0 reaches 23% and 2.7 reaches 95%.
-_LEAST_CHANGE = {
+_MIN_CHANGE = {
     TraitGroup.MISSING: 0.4,
     TraitGroup.SPELLING: 0.6,
     TraitGroup.FORMAT: 1.0,
     TraitGroup.SIGN: 2.7,
 }
-_SPREADS = 3.0
-_CHANCE = 4.0
+_SIGMAS = 3.0
+_STANDARD_ERRORS = 4.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Anomaly:
 
     @property
     def key(self) -> Key:
-        """What stays the same while the anomaly lasts."""
+        """Identifies the same anomaly on different days."""
         return self.column, self.measure
 
 
@@ -68,11 +68,11 @@ class Comparison:
     """Oldest first."""
     restarts: Mapping[Key, date]
     """For a measure whose change was adopted, the first day that counts."""
-    caution: float = 1.0
+    margin_factor: float = 1.0
     """Multiplies every margin."""
 
     def anomalies(self) -> list[Anomaly]:
-        """All that is unusual. A column's first anomaly best explains its others."""
+        """Every anomaly of the day. Each column's most informative one comes first."""
         found = list(self._duplicates())
         for column in self.today.columns:
             found += self._of_column(column)
@@ -83,7 +83,7 @@ class Comparison:
         first = self.restarts.get((column, measure), date.min)
         values = ((past.day, value_of(past, column, measure)) for past in self.baseline)
         series = [(day, value) for day, value in values if value is not None and day >= first]
-        return series if len(series) >= FEWEST_DAYS else []
+        return series if len(series) >= MIN_DAYS else []
 
     @property
     def _is_small(self) -> bool:
@@ -94,10 +94,10 @@ class Comparison:
         now = self.today.columns[column]
         past = [day.columns[column] for day in self.baseline if column in day.columns]
         yield from self._share(
-            column, measures.NULLS, self.today.rows, _LEAST_CHANGE[TraitGroup.MISSING]
+            column, measures.NULLS, self.today.rows, _MIN_CHANGE[TraitGroup.MISSING]
         )
         past = [each for each in past if each.filled]
-        if not now.filled or len(past) < FEWEST_DAYS:
+        if not now.filled or len(past) < MIN_DAYS:
             return
         # One value for a whole day, such as its month or a holiday flag, is a sample of one.
         daily = now.distinct == 1 and median(each.distinct for each in past) == 1
@@ -110,7 +110,7 @@ class Comparison:
             if trait.group is TraitGroup.FORMAT:
                 yield from self._format(column, trait.name, now.filled)
             elif now.count(trait.name):
-                yield from self._share(column, trait.name, now.filled, _LEAST_CHANGE[trait.group])
+                yield from self._share(column, trait.name, now.filled, _MIN_CHANGE[trait.group])
         if past[-1].is_numeric:
             yield from self._size(column, now, daily)
         elif not (daily or self._is_small):
@@ -130,27 +130,27 @@ class Comparison:
         return Anomaly(column, measure, *numbers)
 
     def _share(
-        self, column: str, measure: str, rows: int, least: float, falls: bool = False
+        self, column: str, measure: str, rows: int, min_change: float, falls: bool = False
     ) -> Iterator[Anomaly]:
         """A share of rows that has risen, or with `falls` fallen."""
         share = value_of(self.today, column, measure)
-        if share is None or (1 - share if falls else share) * rows < _FEWEST_ROWS - 0.01:
+        if share is None or (1 - share if falls else share) * rows < _MIN_ROWS - 0.01:
             return
         if not (series := self.series(column, measure)):
             return
-        usual = usual_range(angles(series), self.today.day)
-        if self._is_small and not falls and usual.middle > angle(0.05) and share < 1:
+        usual = usual_range(arcsines(series), self.today.day)
+        if self._is_small and not falls and usual.middle > arcsine(0.05) and share < 1:
             return
         sign = -1 if falls else 1
-        beyond = sign * (angle(share) - (usual.low if falls else usual.high))
-        from_middle = sign * (angle(share) - usual.middle)
-        # Rows that are alike by chance come evenly; NULLs and zeros come in bursts.
-        spreads = _SPREADS / 2 if measure == measures.DUPLICATES else _SPREADS
-        chance = _CHANCE * max(usual.spread, 1 / math.sqrt(rows))
-        if (
-            beyond > self.caution * max(least, spreads * usual.spread)
-            and from_middle > self.caution * chance
-        ) or (least <= _LEAST_CHANGE[TraitGroup.MISSING] and self._steps_up(series, share, rows)):
+        beyond = sign * (arcsine(share) - (usual.low if falls else usual.high))
+        from_middle = sign * (arcsine(share) - usual.middle)
+        # Chance duplicates vary little from day to day; NULLs and zeros come in bursts.
+        spreads = _SIGMAS / 2 if measure == measures.DUPLICATES else _SIGMAS
+        chance = _STANDARD_ERRORS * max(usual.spread, 1 / math.sqrt(rows))
+        margin = self.margin_factor * max(min_change, spreads * usual.spread)
+        if (beyond > margin and from_middle > self.margin_factor * chance) or (
+            min_change <= _MIN_CHANGE[TraitGroup.MISSING] and self._steps_up(series, share, rows)
+        ):
             yield self._anomaly(column, measure)
 
     def _steps_up(self, series: Series, share: float, rows: int) -> bool:
@@ -158,22 +158,23 @@ class Comparison:
         steps = sorted(abs(b - a) for (_, a), (_, b) in pairwise(series))
         latest = series[-1][1]
         by_chance = math.sqrt(max(latest, 1 / rows) * (1 - latest) / rows)
-        if len(steps) < 2 * FEWEST_DAYS or steps[len(steps) * 3 // 4] > by_chance / 4:
+        if len(steps) < 2 * MIN_DAYS or steps[len(steps) * 3 // 4] > by_chance / 4:
             return False
-        return share - latest > self.caution * max(0.02, 6 / rows, 0.4 * latest, 3 * steps[-3])
+        margin = max(0.02, 6 / rows, 0.4 * latest, 3 * steps[-3])
+        return share - latest > self.margin_factor * margin
 
     def _format(self, column: str, trait: str, rows: int) -> Iterator[Anomaly]:
-        """Only a format that nearly all rows share is one that they can leave."""
+        """A format is judged only if nearly all rows had it, or nearly none."""
         latest = value_of(self.baseline[-1], column, trait)
         if latest is not None and not 0.05 < latest < 0.95:
             yield from self._share(
-                column, trait, rows, _LEAST_CHANGE[TraitGroup.FORMAT], latest > 0.5
+                column, trait, rows, _MIN_CHANGE[TraitGroup.FORMAT], latest > 0.5
             )
 
     def _size(self, column: str, now: ColumnProfile, daily: bool) -> Iterator[Anomaly]:
         series = self.series(column, measures.SIZE)
         numbers = now.count("number") - now.count("zero")
-        if not series or now.size is None or not now.is_numeric or numbers < _FEWEST_ROWS:
+        if not series or now.size is None or not now.is_numeric or numbers < _MIN_ROWS:
             return
         usual = usual_range(series, self.today.day)
         # A counter such as the day of the month is back at 1, or a monthly total begins again.
@@ -185,9 +186,9 @@ class Comparison:
             return
         # A steady column shows a change from miles to kilometres; a noisy one, only tenfold.
         margin = min(0.16 + 8 * usual.spread, max(0.8, 2 * usual.spread))
-        chance = _CHANCE * now.size_spread / math.sqrt(min(numbers, now.distinct))
+        chance = _STANDARD_ERRORS * now.size_spread / math.sqrt(min(numbers, now.distinct))
         beyond = max(now.size - usual.high, usual.low - now.size)
-        if beyond > self.caution * max(margin, chance, 0.6 * daily):
+        if beyond > self.margin_factor * max(margin, chance, 0.6 * daily):
             yield self._anomaly(column, measures.SIZE)
 
     def _length(self, column: str, now: ColumnProfile) -> Iterator[Anomaly]:
@@ -196,7 +197,7 @@ class Comparison:
             return
         usual, length = usual_range(series, self.today.day), math.log10(now.length)
         margin = max(0.15 + 8 * usual.spread, 1 / math.sqrt(now.filled))
-        if max(length - usual.high, usual.low - length) > self.caution * margin:
+        if max(length - usual.high, usual.low - length) > self.margin_factor * margin:
             yield self._anomaly(column, measures.LENGTH)
 
     def _commonest(
@@ -221,9 +222,9 @@ class Comparison:
                 continue
             series = on_its_weekdays(self.series(column, measure), self.today.day)
             rows = {day.day: day.rows for day in self.baseline}
-            if len(series) >= FEWEST_DAYS and has_vanished(
-                [(share, rows[day]) for day, share in series], left, self.today.rows, self.caution
-            ):
+            shares = [(share, rows[day]) for day, share in series]
+            judged = len(series) >= MIN_DAYS
+            if judged and has_vanished(shares, left, self.today.rows, self.margin_factor):
                 yield self._anomaly(column, measure)
 
     def _frozen(
@@ -231,18 +232,18 @@ class Comparison:
     ) -> Iterator[Anomaly]:
         """The same set of values as the day before, in a column where that never happened."""
         digests = [digest for _, digest in self.series(column, measures.FROZEN)]
-        if len(digests) < 2 * FEWEST_DAYS or now.digest != digests[-1]:
+        if len(digests) < 2 * MIN_DAYS or now.digest != digests[-1]:
             return
         # A few small whole numbers, or a few words, can come out the same by chance.
-        telling = now.distinct >= 10 or now.count("fraction") or now.count("date")
-        if telling and now.filled >= _FEWEST_ROWS and len(set(digests)) == len(digests):
+        varied = now.distinct >= 10 or now.count("fraction") or now.count("date")
+        if varied and now.filled >= _MIN_ROWS and len(set(digests)) == len(digests):
             yield Anomaly(column, measures.FROZEN, 1.0, 0.0, 0.0, 0.0)
 
     def _never_repeated(self, column: str, measure: str, rows: int) -> Iterator[Anomaly]:
         series, share = self.series(column, measure), value_of(self.today, column, measure)
         if not series or not share or usual_range(series, self.today.day).high:
             return
-        if round(share * rows) >= max(_FEWEST_ROWS, 0.002 * rows):
+        if round(share * rows) >= max(_MIN_ROWS, 0.002 * rows):
             yield self._anomaly(column, measure)
 
     def _duplicates(self) -> Iterator[Anomaly]:

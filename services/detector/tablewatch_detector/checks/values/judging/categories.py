@@ -7,30 +7,33 @@ from statistics import fmean, median
 
 from tablewatch_detector.checks.values.judging.ranges import Series
 
-_LEAST_SHARE = 0.015
-_FEWEST_STEADY_ROWS = 5
-_SURPRISE = 7.5  # The log of the odds against chance: about 1 in 1,800.
+_MIN_SHARE = 0.015
+_MIN_STEADY_ROWS = 5
+_MIN_LOG_ODDS = 7.5  # The log of the odds against chance: about 1 in 1,800.
 
 
-def has_vanished(past: Sequence[tuple[float, int]], left: int, rows: int, caution: float) -> bool:
-    """Whether `left` rows of `rows` is all but none, given each past day's share and rows."""
+def has_vanished(
+    past: Sequence[tuple[float, int]], remaining: int, rows: int, margin_factor: float
+) -> bool:
+    """Whether `remaining` of `rows` is too few, given each past day's share and row count."""
     usual = sum(share * size for share, size in past) / sum(size for _, size in past)
     # A category that is dwindling is expected at its recent share.
     expected = rows * min(usual, max(share for share, _ in past[-3:]))
-    if expected < _LEAST_SHARE * rows or left > expected / 4:
+    if expected < _MIN_SHARE * rows or remaining > expected / 4:
         return False
     # It has been as rare before, on days when it should have been about as common.
-    if sum(share * rows <= 2 * left and size * usual >= expected / 2 for share, size in past) > 1:
+    as_rare = (share * rows <= 2 * remaining and n * usual >= expected / 2 for share, n in past)
+    if sum(as_rare) > 1:
         return False
     # The variance of its count over the mean is 1 by chance alone, and 0 in a fixed list.
     dispersion = fmean(size * (share - usual) ** 2 / usual for share, size in past)
     if dispersion < 0.1:
-        return expected - left >= caution * _FEWEST_STEADY_ROWS
+        return expected - remaining >= margin_factor * _MIN_STEADY_ROWS
     excess = max(dispersion - 1, 0.01) / (usual * fmean(size for _, size in past))
-    return _surprise(left, expected, 1 / excess) >= caution * _SURPRISE
+    return _log_odds(remaining, expected, 1 / excess) >= margin_factor * _MIN_LOG_ODDS
 
 
-def _surprise(count: int, mean: float, shape: float) -> float:
+def _log_odds(count: int, mean: float, shape: float) -> float:
     """Chernoff's bound on -log P(X <= count), where X is negative binomial."""
     own = count * math.log(count / mean) if count else 0.0
     return own - (count + shape) * math.log((count + shape) / (mean + shape))

@@ -9,10 +9,10 @@ from tablewatch_detector.checks.values.judging.anomalies import Anomaly, Compari
 from tablewatch_detector.checks.values.reading.profile import DayProfile
 
 LEARNING_DAYS = 14
-"""Nothing is judged until the baseline has so many days, which take in each weekday twice."""
+"""Nothing is judged until the baseline has this many days: each weekday twice."""
 KEPT_DAYS = 42
-LASTING_DAYS = 7
-"""A change that is flagged on so many days in a row is adopted."""
+ADOPT_AFTER_DAYS = 7
+"""A change that is flagged on this many days in a row becomes the new normal."""
 _WEEK = timedelta(days=7)
 
 
@@ -49,44 +49,45 @@ class DayHistory:
 
     @property
     def flagged(self) -> list[JudgedDay]:
-        """The flagged days among the last week's worth."""
-        return [each for each in self.days[-LASTING_DAYS:] if each.anomalies]
+        """The flagged days among the last `ADOPT_AFTER_DAYS`."""
+        return [each for each in self.days[-ADOPT_AFTER_DAYS:] if each.anomalies]
 
-    def with_days(self, profiles: Iterable[DayProfile], caution: float = 1.0) -> Self:
+    def with_days(self, profiles: Iterable[DayProfile], margin_factor: float = 1.0) -> Self:
         """The history with these days judged, in place of any earlier reading of them."""
         history = self
         for profile in profiles:
-            history = history._with_day(profile, caution)
+            history = history._with_day(profile, margin_factor)
         return history
 
     def accepted(self) -> Self:
         """The history with the flagged days taken as normal."""
         return self._adopting({key for each in self.flagged for key in each.keys})
 
-    def _with_day(self, profile: DayProfile, caution: float) -> Self:
+    def _with_day(self, profile: DayProfile, margin_factor: float) -> Self:
         before = [each for each in self.days if each.day < profile.day]
         after = [each for each in self.days if each.day > profile.day]
         baseline = [each.profile for each in before if not each.anomalies]
         anomalies: list[Anomaly] = []
         if len(baseline) >= LEARNING_DAYS:
             weekly = _weekly(before, profile.day)
-            found = Comparison(profile, baseline, self.restarts, caution).anomalies()
+            found = Comparison(profile, baseline, self.restarts, margin_factor).anomalies()
             anomalies = [anomaly for anomaly in found if anomaly.key not in weekly]
         days = (*before, JudgedDay(profile, tuple(anomalies)), *after)[-KEPT_DAYS:]
         restarts = {key: day for key, day in self.restarts.items() if day > days[0].day}
         history = replace(self, days=days, restarts=restarts)
-        return history._adopting(set.intersection(*(each.keys for each in days[-LASTING_DAYS:])))
+        lasting = set.intersection(*(each.keys for each in days[-ADOPT_AFTER_DAYS:]))
+        return history._adopting(lasting)
 
     def _adopting(self, keys: set[Key]) -> Self:
         """These measures are learned afresh, from the first recent day that flagged them."""
         if not keys:
             return self
-        # A column's other anomalies come of the same change.
+        # A column's other anomalies come from the same change.
         columns = {column for column, _ in keys}
-        restarts, days = dict(self.restarts), list(self.days[:-LASTING_DAYS])
-        for each in reversed(self.days[-LASTING_DAYS:]):
+        restarts, days = dict(self.restarts), list(self.days[:-ADOPT_AFTER_DAYS])
+        for each in reversed(self.days[-ADOPT_AFTER_DAYS:]):
             restarts |= dict.fromkeys(keys & each.keys, each.day)
-        for each in self.days[-LASTING_DAYS:]:
+        for each in self.days[-ADOPT_AFTER_DAYS:]:
             others = tuple(one for one in each.anomalies if one.column not in columns)
             days.append(replace(each, anomalies=others))
         return replace(self, days=tuple(days), restarts=restarts)

@@ -36,11 +36,11 @@ def usual_range(series: Series, day: date) -> Range:
     return Range(min(ends), max(ends), median(ordered), spread)
 
 
-def angle(share: float) -> float:
+def arcsine(share: float) -> float:
     """A share on the arcsine scale, where chance moves any share of n rows by about 1/sqrt(n)."""
     return 2 * math.asin(math.sqrt(min(1.0, max(0.0, share))))
 
 
-def angles(series: Series) -> Series:
+def arcsines(series: Series) -> Series:
     """A series of shares on the arcsine scale."""
-    return [(day, angle(share)) for day, share in series]
+    return [(day, arcsine(share)) for day, share in series]

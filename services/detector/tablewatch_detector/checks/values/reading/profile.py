@@ -8,13 +8,13 @@ Labels = dict[str, dict[str, str]]
 """By column and short hash, the common values themselves. Read only under `show_values`."""
 
 WHOLE_ROW = "*"
-"""Stands for the column where something is said of whole rows."""
+"""The column name of a measure of whole rows, such as duplicates."""
 MOST_COMMON = 32
 """How many of a column's most common values are counted."""
 
 
-def uncounted(filled: int, distinct: int) -> int:
-    """Values in no more rows than this are not kept: they would be most of what is stored."""
+def rare_limit(filled: int, distinct: int) -> int:
+    """A value with this many rows or fewer is not counted, which keeps the profile small."""
     return 0 if distinct <= MOST_COMMON else max(1, filled // 200)
 
 
@@ -44,8 +44,8 @@ class ColumnProfile:
 
     def at_most(self, short_hash: str) -> int:
         """The rows that hold a value; for one that was not counted, the most that could."""
-        crowded = self.distinct > MOST_COMMON == len(self.common)
-        limit = min(self.common.values()) if crowded else uncounted(self.filled, self.distinct)
+        is_full = self.distinct > MOST_COMMON == len(self.common)
+        limit = min(self.common.values()) if is_full else rare_limit(self.filled, self.distinct)
         return self.common.get(short_hash, limit)
 
     @property

@@ -11,14 +11,14 @@ from tablewatch_detector.checks.values.reading.profile import (
     ColumnProfile,
     DayProfile,
     Labels,
-    uncounted,
+    rare_limit,
 )
 from tablewatch_detector.checks.values.reading.source import ProfiledColumn, ProfiledTable, Span
 from tablewatch_detector.checks.values.reading.traits import TRAITS
 
 Row = Mapping[str, Any]
 
-_LONGEST_LABEL = 60
+_MAX_LABEL_LENGTH = 60
 _SHORT_HASH = 2**16 - 1  # Enough to tell a column's common values apart.
 _NUMBER = "SAFE_CAST({0} AS FLOAT64)"
 
@@ -60,7 +60,7 @@ SELECT day, place,
 FROM sized
 GROUP BY day, place"""
 _LABELS = f"""
-  ARRAY_AGG(SUBSTR(value, 1, {_LONGEST_LABEL}) IGNORE NULLS
+  ARRAY_AGG(SUBSTR(value, 1, {_MAX_LABEL_LENGTH}) IGNORE NULLS
     ORDER BY n DESC, fingerprint LIMIT {MOST_COMMON}) AS labels,"""
 
 
@@ -131,20 +131,20 @@ def _column_profile(row: Row | None) -> ColumnProfile:
     common: dict[str, int] = defaultdict(int)
     for pair in (row["common"] or "").split():
         key, _, count = pair.partition(":")
-        if int(count) > uncounted(row["filled"], row["distinct_values"]):
+        if int(count) > rare_limit(row["filled"], row["distinct_values"]):
             common[key] += int(count)
     size, length = row["size"], row["length"]
     variance = 0.0 if size is None else max(0.0, row["size_squared"] - size**2)
-    # A lone value's size would be nearly that value, and a long hash would single it out.
-    alone = row["distinct_values"] == 1
+    # With only one value, an exact size or a long hash would reveal it.
+    single_value = row["distinct_values"] == 1
     profile = ColumnProfile(
         filled=row["filled"],
         distinct=row["distinct_values"],
         traits={trait.name: n for trait in TRAITS if (n := row[f"is_{trait.name}"])},
-        size=None if size is None else round(size, 1 if alone else 2),
+        size=None if size is None else round(size, 1 if single_value else 2),
         size_spread=round(variance**0.5, 2),
         length=None if length is None else round(length, 1),
-        digest=row["digest"] & _SHORT_HASH if alone else row["digest"],
+        digest=row["digest"] & _SHORT_HASH if single_value else row["digest"],
         common=dict(common),
     )
     if profile.has_categories:

@@ -17,18 +17,18 @@ from tablewatch_detector.checks.declared.queries.plans import CannotRun
 from tablewatch_detector.checks.values.reading.profile import DayProfile
 
 Span = tuple[date, date]
-"""The first and the last of some days."""
+"""A range of days, with both ends included."""
 
-MOST_COLUMNS = 100
+MAX_COLUMNS = 100
 SHARD, INGESTION = "_TABLE_SUFFIX", "_PARTITIONTIME"
 _ALIAS = "checked"
 
 _TIMES = ("DATE", "TIMESTAMP", "DATETIME")
 NUMBERS = ("INTEGER", "INT64", "FLOAT", "FLOAT64", "NUMERIC", "BIGNUMERIC")
 _READABLE = ("STRING", "BOOLEAN", "BOOL", "TIME", *_TIMES, *NUMBERS)
-_NAMES_A_DAY = re.compile(r"(^|_)(date|day|dt|ds|timestamp|ts|time|at)$", re.IGNORECASE)
-_NAMES_ARRIVAL = re.compile(r"batch|snapshot|load|ingest|partition|event|creat|^da(te|y)$", re.I)
-_NAMES_OTHER_TIME = re.compile(r"updat|modif|birth|expir|delet|due|(^|_)(last|end|valid)", re.I)
+_DATE_NAME = re.compile(r"(^|_)(date|day|dt|ds|timestamp|ts|time|at)$", re.IGNORECASE)
+_LOAD_TIME_NAME = re.compile(r"batch|snapshot|load|ingest|partition|event|creat|^da(te|y)$", re.I)
+_OTHER_TIME_NAME = re.compile(r"updat|modif|birth|expir|delet|due|(^|_)(last|end|valid)", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ class ProfiledTable:
     """A family of shards ends in `*`."""
     columns: Sequence[ProfiledColumn]
     left_out: Sequence[str] = ()
-    """The chosen columns that are not read, by their type, their policy tags or their number."""
+    """Chosen columns that are not read: for their type, a policy tag or `MAX_COLUMNS`."""
     unmatched: Sequence[str] = ()
     """The entries of `columns` that name no column."""
     dated_by: ProfiledColumn | None
@@ -80,7 +80,7 @@ class ProfiledTable:
 
     @property
     def undated(self) -> Self:
-        """The same table as a whole."""
+        """The same table, profiled as a whole instead of by day."""
         return replace(self, dated_by=None, guessed=False)
 
     @property
@@ -161,7 +161,7 @@ def source_of(
         # A DATE that gives the day is the same in all of that day's rows.
         if not (column == dated_by and column.type == "DATE")
     ]
-    read = [column for column, readable in chosen if readable][:MOST_COLUMNS]
+    read = [column for column, readable in chosen if readable][:MAX_COLUMNS]
     if not read:
         raise CannotRun("none of the chosen columns is there, or of a type that can be compared")
     by_utc_day = dated_by is not None and dated_by == partition and dated_by.type == "TIMESTAMP"
@@ -174,7 +174,7 @@ def source_of(
         guessed=guess is not None,
         # Partitions are cut at midnight UTC, so a local day would bill for two of them.
         zone=ZoneInfo("UTC") if by_utc_day else zone,
-        required_filter=_any_row(table, partition),
+        required_filter=_all_partitions_filter(table, partition),
         partition=partition,
     )
 
@@ -224,17 +224,17 @@ def _likely_date_column(columns: Sequence[ProfiledColumn]) -> ProfiledColumn | N
     likely = [
         column
         for column in columns
-        if column.type in _TIMES or (column.type == "STRING" and _NAMES_A_DAY.search(column.path))
-        if not _NAMES_OTHER_TIME.search(column.path)
+        if column.type in _TIMES or (column.type == "STRING" and _DATE_NAME.search(column.path))
+        if not _OTHER_TIME_NAME.search(column.path)
     ]
     return min(
         likely,
-        key=lambda column: (not _NAMES_ARRIVAL.search(column.path), column.type == "STRING"),
+        key=lambda column: (not _LOAD_TIME_NAME.search(column.path), column.type == "STRING"),
         default=None,
     )
 
 
-def _any_row(table: bigquery.Table, partition: ProfiledColumn | None) -> str | None:
+def _all_partitions_filter(table: bigquery.Table, partition: ProfiledColumn | None) -> str | None:
     if not table.require_partition_filter:
         return None
     if partition:

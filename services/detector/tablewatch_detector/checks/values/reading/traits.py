@@ -31,12 +31,12 @@ class Trait:
     """Over `{value}`, any value as a string; `{text}`, a STRING column's; and `{number}`."""
 
 
-def _holds(name: str, what: str, pattern: str, group: TraitGroup = TraitGroup.FORMAT) -> Trait:
+def _contains(name: str, what: str, pattern: str, group: TraitGroup = TraitGroup.FORMAT) -> Trait:
     return Trait(name, group, f"has {what}", f"REGEXP_CONTAINS({{text}}, r'{pattern}')")
 
 
 _MIXED = " AND {text} != UPPER({text}) AND {text} != LOWER({text})"
-_STARTS_SMALL = r"REGEXP_CONTAINS({text}, r'^\PL*\p{{Ll}}')"
+_STARTS_LOWER = r"REGEXP_CONTAINS({text}, r'^\PL*\p{{Ll}}')"
 
 # Where several move in one column, the first is the one that is reported.
 TRAITS = (
@@ -49,7 +49,7 @@ TRAITS = (
     Trait("zero", TraitGroup.MISSING, "is zero", "{number} = 0"),
     Trait("negative", TraitGroup.SIGN, "is negative", "{number} < 0"),
     Trait("padded", TraitGroup.SPELLING, "has spaces around it", "{text} != TRIM({text})"),
-    _holds(
+    _contains(
         "garbled", "wrongly decoded characters", r"\x{{FFFD}}|[ÂÃ][\x80-\xBF]", TraitGroup.SPELLING
     ),
     Trait(
@@ -64,21 +64,21 @@ TRAITS = (
         "is in lower case",
         "{text} = LOWER({text}) AND {text} != UPPER({text})",
     ),
-    Trait("capitalized", TraitGroup.SPELLING, "is capitalized", f"NOT {_STARTS_SMALL}{_MIXED}"),
-    Trait("mixed_case", TraitGroup.SPELLING, "is in mixed case", _STARTS_SMALL + _MIXED),
+    Trait("capitalized", TraitGroup.SPELLING, "is capitalized", f"NOT {_STARTS_LOWER}{_MIXED}"),
+    Trait("mixed_case", TraitGroup.SPELLING, "is in mixed case", _STARTS_LOWER + _MIXED),
     Trait("number", TraitGroup.FORMAT, "is a number", "{number} IS NOT NULL"),
     Trait("fraction", TraitGroup.UNJUDGED, "has a fraction", "{number} != FLOOR({number})"),
-    _holds("date", "the form YYYY-MM-DD", r"^\d\d\d\d-\d\d-\d\d"),
-    _holds("leading_zero", "leading zeros", r"^0\d+$"),
-    _holds("letter", "a letter", r"\pL"),
-    _holds("digit", "a digit", r"\d"),
-    _holds("space", "a space", r"\S\s+\S"),
-    _holds("dash", "a dash", r".-"),
-    _holds("slash", "a slash", "/"),
-    _holds("colon", "a colon", ":"),
-    _holds("comma", "a comma", ","),
-    _holds("underscore", "an underscore", "_"),
-    _holds("at_sign", "an @", "@"),
-    _holds("quote", "quotes around it", r"^[\x22\x27].*[\x22\x27]$"),
+    _contains("date", "the form YYYY-MM-DD", r"^\d\d\d\d-\d\d-\d\d"),
+    _contains("leading_zero", "leading zeros", r"^0\d+$"),
+    _contains("letter", "a letter", r"\pL"),
+    _contains("digit", "a digit", r"\d"),
+    _contains("space", "a space", r"\S\s+\S"),
+    _contains("dash", "a dash", r".-"),
+    _contains("slash", "a slash", "/"),
+    _contains("colon", "a colon", ":"),
+    _contains("comma", "a comma", ","),
+    _contains("underscore", "an underscore", "_"),
+    _contains("at_sign", "an @", "@"),
+    _contains("quote", "quotes around it", r"^[\x22\x27].*[\x22\x27]$"),
 )
 BY_NAME = {trait.name: trait for trait in TRAITS}

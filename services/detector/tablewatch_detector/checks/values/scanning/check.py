@@ -15,7 +15,7 @@ from tablewatch_detector.checks import schema, volume
 from tablewatch_detector.checks.check import GONE, Acceptance, Check, CheckInput, absent, unknown
 from tablewatch_detector.checks.declared.queries.plans import CannotRun
 from tablewatch_detector.checks.declared.queries.reader import CheckQueries
-from tablewatch_detector.checks.declared.queries.reading import AT_ONCE
+from tablewatch_detector.checks.declared.queries.reading import THREADS
 from tablewatch_detector.checks.declared.queries.spending import DailyByteBudget
 from tablewatch_detector.checks.values.reading.profile import WHOLE_ROW
 from tablewatch_detector.checks.values.scanning.reader import ValueReader
@@ -63,7 +63,7 @@ def read_values(
         try:
             row = reader.update(row, reader.source(table.name, profile.shard), changed_at, now)
         except OutOfTime:
-            # It goes first in the next scan, so only a wait that lasts becomes an incident.
+            # The next scan reads it first, so only a long wait is reported.
             if not row.tried_at or now - row.tried_at < timedelta(days=2):
                 return row
             reason = "there was no time left for it"
@@ -78,7 +78,7 @@ def read_values(
 
     present = [table for table in tables if table.observation]
     present.sort(key=lambda table: rows[table.profile.table_name].tried_at or _NEVER)
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         new = {row.table_name: row for row in pool.map(read, present)}
     return replace(state, values=rows | new)
 

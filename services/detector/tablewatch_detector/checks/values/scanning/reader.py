@@ -88,7 +88,7 @@ class ValueReader:
             source, day = source.undated, (changed_at or now).astimezone(source.zone).date()
             read = _Read(*self.profiles(source, [(day, day)]), progress)
         profiles = [each for each in read.profiles if each.day not in self.settings.holidays]
-        row = judged(row, source, profiles, read.labels, self.settings.caution, now)
+        row = judged(row, source, profiles, read.labels, self.settings.margin_factor, now)
         blind_since = (row.blind_since or now) if read.problem else None
         return replace(row, progress=read.progress, problem=read.problem, blind_since=blind_since)
 

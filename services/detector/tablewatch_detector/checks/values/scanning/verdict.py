@@ -8,7 +8,7 @@ from tablewatch.text import counted, cut, listed, one_line
 from tablewatch_detector.checks.values import wording
 from tablewatch_detector.checks.values.judging.anomalies import Anomaly
 from tablewatch_detector.checks.values.judging.history import (
-    LASTING_DAYS,
+    ADOPT_AFTER_DAYS,
     LEARNING_DAYS,
     DayHistory,
     JudgedDay,
@@ -18,7 +18,7 @@ from tablewatch_detector.checks.values.reading.source import ProfiledTable
 from tablewatch_detector.checks.values.scanning.state import ValuesRow, pack, unpack
 
 _REASON_BYTES = 1000
-_MOST_QUERIES = 3
+_MAX_QUERIES = 3
 
 
 def judged(
@@ -26,25 +26,25 @@ def judged(
     source: ProfiledTable,
     profiles: Sequence[DayProfile],
     new_labels: Labels,
-    caution: float,
+    margin_factor: float,
     now: datetime,
 ) -> ValuesRow:
     """The row after these days, some of which may have been read before."""
     before, labels = unpack(row.history)
     labels = {name: labels.get(name, {}) | new_labels.get(name, {}) for name in labels | new_labels}
-    after = _with_profiles(before, profiles, caution)
+    after = _with_profiles(before, profiles, margin_factor)
     was_open, now_open = _open_days(before, source), _open_days(after, source)
     row = replace(row, history=pack(after, labels))
     if not now_open:
         if not row.failing_since:
-            return replace(row, reason=_healthy(after, source))
-        excuse = _unrepaired(was_open, before, after, source)
-        reason = excuse or _healthy(after, source)
-        return replace(row, reason=reason, evidence=None, failing_since=None, accepted=bool(excuse))
+            return replace(row, reason=_ok_reason(after, source))
+        why = _why_not_repaired(was_open, before, after, source)
+        reason = why or _ok_reason(after, source)
+        return replace(row, reason=reason, evidence=None, failing_since=None, accepted=bool(why))
     if row.planned_through and now_open[-1].day <= row.planned_through:
         return accepted(row)
     known = {key for each in was_open for key in each.keys}
-    found = _found(now_open)
+    found = _first_occurrences(now_open)
     is_new = bool(was_open) and any(each.keys - known for each in now_open)
     usual_day = max(
         (each.day for each in after.baseline if each.day < now_open[0].day), default=now_open[0].day
@@ -52,7 +52,7 @@ def judged(
     names = {column.name for column in source.columns} | {WHOLE_ROW}
     queries = [
         wording.evidence(source, anomaly, day, usual_day)
-        for day, anomaly in found[:_MOST_QUERIES]
+        for day, anomaly in found[:_MAX_QUERIES]
         if anomaly.column in names  # It may have been dropped since.
     ]
     return replace(
@@ -61,7 +61,7 @@ def judged(
         evidence=";\n\n".join(queries) or None,
         failing_since=now if is_new else row.failing_since or now,
         accepted=False,
-        moved=tuple(anomaly.key for _, anomaly in found[:_MOST_QUERIES]),
+        moved=tuple(anomaly.key for _, anomaly in found[:_MAX_QUERIES]),
     )
 
 
@@ -79,17 +79,17 @@ def accepted(row: ValuesRow) -> ValuesRow:
 
 
 def _with_profiles(
-    history: DayHistory, profiles: Sequence[DayProfile], caution: float
+    history: DayHistory, profiles: Sequence[DayProfile], margin_factor: float
 ) -> DayHistory:
     latest = history.days[-1].day if history.days else date.min
     new = [each for each in profiles if each.day > latest]
     new = new or [each for each in profiles if each.day == latest]
-    history = history.with_days(new, caution)
+    history = history.with_days(new, margin_factor)
     # A column that is filled in days later is unusual on every new day, and right on every old
     # one. Leaving the old ones flagged while that goes on lets it be adopted.
     ongoing = history.days[-1].keys if history.days else set()
     repairable = {each.day for each in history.flagged if not each.keys & ongoing}
-    return history.with_days((each for each in profiles if each.day in repairable), caution)
+    return history.with_days((each for each in profiles if each.day in repairable), margin_factor)
 
 
 def _open_days(history: DayHistory, source: ProfiledTable) -> list[JudgedDay]:
@@ -98,7 +98,7 @@ def _open_days(history: DayHistory, source: ProfiledTable) -> list[JudgedDay]:
     return [each for each in days if each.anomalies]
 
 
-def _found(days: Sequence[JudgedDay]) -> list[tuple[date, Anomaly]]:
+def _first_occurrences(days: Sequence[JudgedDay]) -> list[tuple[date, Anomaly]]:
     """Each anomaly on the first day that had it, the newest first."""
     found: list[tuple[date, Anomaly]] = []
     known: set[tuple[str, str]] = set()
@@ -109,14 +109,14 @@ def _found(days: Sequence[JudgedDay]) -> list[tuple[date, Anomaly]]:
     return found
 
 
-def _unrepaired(
+def _why_not_repaired(
     was_open: Sequence[JudgedDay], before: DayHistory, after: DayHistory, source: ProfiledTable
 ) -> str | None:
-    """Why the end of an anomaly is no repair; None if it is one."""
+    """Why the anomaly ended without a repair; None if it was repaired."""
     if not was_open:
         return "the check's settings were changed while it was failing"
     if after.restarts.items() - before.restarts.items():
-        return f"the change has lasted {LASTING_DAYS} days, and is taken as the new normal"
+        return f"the change has lasted {ADOPT_AFTER_DAYS} days, and is taken as the new normal"
     days = {each.day for each in was_open}
     left = [each.day for each in after.days if each.anomalies and each.day in days]
     if source.dated_by and (left or not days & {each.day for each in after.days}):
@@ -126,7 +126,7 @@ def _unrepaired(
     return None
 
 
-def _healthy(history: DayHistory, source: ProfiledTable) -> str:
+def _ok_reason(history: DayHistory, source: ProfiledTable) -> str:
     columns, days = counted(len(source.columns), "column"), len(history.baseline)
     if days <= LEARNING_DAYS:
         text = f"the usual values of {columns} are being learned: {days} of {LEARNING_DAYS} days"
