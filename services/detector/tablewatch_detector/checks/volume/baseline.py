@@ -6,6 +6,7 @@ from math import exp
 from typing import Literal
 
 from tablewatch.config.keys.volume import Bounds
+from tablewatch.copying import record
 
 SETTLING = timedelta(minutes=15)
 """How long a table that lost its rows is given to be loaded again, unless a second scan comes."""
@@ -20,7 +21,7 @@ Measure = Literal["load", "size", "shard"]
 """What is judged: what a write adds, what the table holds, or what a shard holds."""
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class VolumeSettings:
     """The settings under which a table is judged."""
 
@@ -31,7 +32,7 @@ class VolumeSettings:
     busy_days: frozenset[date] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class VolumeReading:
     """When data was last written, and how large the table or shard is."""
 
@@ -40,7 +41,7 @@ class VolumeReading:
     size_bytes: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class VolumeAnomaly:
     """The write that left its band, and what has come of it since."""
 
@@ -97,7 +98,7 @@ class Emptied:
     written_before: int
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class VolumeBaseline:
     """One table's volume history and open problems; `VolumeBaseline()` has seen nothing."""
 

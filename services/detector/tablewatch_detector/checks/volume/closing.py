@@ -1,8 +1,8 @@
 """Accepting a change of volume, by a command or after a week."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from tablewatch.copying import replace
 from tablewatch.messages.findings import Tier
 from tablewatch_detector.checks.volume.band import with_extreme
 from tablewatch_detector.checks.volume.baseline import VolumeAnomaly, VolumeBaseline
@@ -21,7 +21,7 @@ def accept(baseline: VolumeBaseline, at: datetime) -> VolumeBaseline:
 
 def age(baseline: VolumeBaseline, now: datetime, tier: Tier) -> VolumeBaseline:
     """Accept what has been wrong for a week, unless the table's own tier is critical."""
-    if tier is Tier.CRITICAL:
+    if tier is Tier.CRITICAL or not baseline.is_open:
         return baseline
     return _close(baseline, int((now - ACCEPTED_AFTER).timestamp()), int(now.timestamp()))
 

@@ -1,12 +1,12 @@
 """Rises that other tables explain: a busy day such as a sale, or a backfill upstream."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from math import exp
 from typing import Literal, Protocol
 
+from tablewatch.copying import replace
 from tablewatch_detector.checks.volume.band import LEAST_SAMPLES, learned_band
 from tablewatch_detector.checks.volume.baseline import (
     DOUBLED,

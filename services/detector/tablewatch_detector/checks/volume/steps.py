@@ -1,10 +1,10 @@
 """Updating a volume baseline with each write or shard."""
 
-from dataclasses import replace
 from datetime import date, timedelta
 from math import ceil, floor, inf
 from statistics import median
 
+from tablewatch.copying import replace
 from tablewatch_detector.checks.volume.band import (
     Band,
     deviation,

@@ -1,9 +1,9 @@
 """A volume baseline as a finding."""
 
-from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 from tablewatch.config.model import Settings
+from tablewatch.copying import replace
 from tablewatch.messages.findings import Finding, Status, Tier
 from tablewatch.text import counted
 from tablewatch.times import describe_time, time_tag
@@ -12,7 +12,6 @@ from tablewatch_detector.checks.volume.baseline import (
     DOUBLED,
     NEARLY_EMPTY,
     SETTLING,
-    ExcusedRise,
     Unit,
     VolumeAnomaly,
     VolumeBaseline,
@@ -23,7 +22,7 @@ from tablewatch_detector.checks.volume.samples import sample_count
 CHECK = "volume"
 STILL_LEARNING = "not emptied; its usual volume is still being learned"
 _KEPT = "expected to keep its data"
-_ACCEPTED_FOR = timedelta(days=7)
+_ACCEPTED_SECONDS = timedelta(days=7).total_seconds()
 
 
 def finding(
@@ -38,6 +37,42 @@ def finding(
 
     `before` is the previous scan's baseline: a loss that is in it is not a reload in progress.
     """
+    breached = baseline.breached and not baseline.breach_accepted and terms.bounds
+    uncounted = baseline.size is None or not baseline.counted
+    if baseline.anomaly or baseline.emptied or breached or uncounted:
+        return _not_ok(baseline, table, settings, terms, now, before)
+    rise, week_ago = baseline.excused, now.timestamp() - _ACCEPTED_SECONDS
+    accepted = baseline.accepted > week_ago or baseline.breach_accepted
+    if rise and rise.last > week_ago and rise.last >= baseline.accepted:
+        reason = f"more rows than usual on {_when(rise.last, terms)}, taken as a {rise.cause}"
+    elif accepted:
+        reason = "the change in volume was accepted as the new normal"
+    elif terms.bounds:
+        reason = "within its bounds"
+    elif sample_count(baseline.samples) < LEAST_SAMPLES:
+        reason = STILL_LEARNING
+    else:
+        reason = "in line with its usual volume"
+    return Finding(
+        table=table,
+        check=CHECK,
+        status=Status.OK,
+        tier=settings.tier,
+        reason=reason,
+        owner=settings.owner,
+        runbook=settings.runbook,
+        accepted=accepted,
+    )
+
+
+def _not_ok(
+    baseline: VolumeBaseline,
+    table: str,
+    settings: Settings,
+    terms: VolumeSettings,
+    now: datetime,
+    before: VolumeBaseline | None,
+) -> Finding:
     known = [each.since for each in (before.emptied, before.anomaly) if each] if before else []
 
     def found(
@@ -47,13 +82,6 @@ def finding(
         expected: str | None = None,
         tier: Tier = settings.tier,
     ) -> Finding:
-        recently = now.timestamp() - baseline.accepted < _ACCEPTED_FOR.total_seconds()
-        accepted = status is Status.OK and (recently or baseline.breach_accepted)
-        rise = baseline.excused
-        if status is Status.OK and rise and _is_latest(rise, baseline.accepted, now):
-            reason = f"more rows than usual on {_when(rise.last, terms)}, taken as a {rise.cause}"
-        elif accepted:
-            reason = "the change in volume was accepted as the new normal"
         return Finding(
             table=table,
             check=CHECK,
@@ -64,7 +92,6 @@ def finding(
             runbook=settings.runbook,
             since=None if since is None else _moment(since),
             expected=expected,
-            accepted=accepted,
             expectable=status is Status.FAILING,
         )
 
@@ -128,19 +155,11 @@ def finding(
             gross=gross,
             rising=anomaly.is_rise,
         )
-    if pending := emptied or anomaly:
-        when = _when(pending.since, terms)
-        reason = f"shrank on {when}; it may be being reloaded, so the next scan will tell"
-        return found(Status.UNKNOWN, reason)
-    if terms.bounds:
-        return found(Status.OK, "within its bounds")
-    if sample_count(baseline.samples) < LEAST_SAMPLES:
-        return found(Status.OK, STILL_LEARNING)
-    return found(Status.OK, "in line with its usual volume")
-
-
-def _is_latest(rise: ExcusedRise, accepted: int, now: datetime) -> bool:
-    return accepted <= rise.last and now - _moment(rise.last) < _ACCEPTED_FOR
+    pending = emptied or anomaly
+    assert pending is not None
+    when = _when(pending.since, terms)
+    reason = f"shrank on {when}; it may be being reloaded, so the next scan will tell"
+    return found(Status.UNKNOWN, reason)
 
 
 def _headline(anomaly: VolumeAnomaly, size: int) -> tuple[str, bool]:

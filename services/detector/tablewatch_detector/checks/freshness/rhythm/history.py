@@ -18,7 +18,7 @@ PAUSE = 100 * 60
 _MOST_ACCEPTED = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class History:
     """The remembered writes of one table, to the second; `History()` has none."""
 
