@@ -102,10 +102,6 @@ def play_into(directory: Path) -> None:
         )
 
 
-def play(demo: DemoSession, output: Path) -> None:
-    play_into(output.parent)
-
-
 @contextmanager
 def ninety_days(
     after_scan: Callable[[], None] = lambda: None,
