@@ -18,6 +18,7 @@ from tablewatch.messages.findings import Ending, Event, Finding, Incident, Statu
 from tablewatch.messages.packing import fitting
 from tablewatch.messages.scopes import Scope, Watermarks
 from tablewatch.state import Change
+from tablewatch.state.rewind import is_future
 from tablewatch_statuslog.tables import (
     CURRENT_STATUS,
     RECENT_INCIDENTS,
@@ -50,15 +51,20 @@ def microseconds(moment: datetime) -> int:
 
 def latest_scan(head: StatuslogHead) -> datetime:
     """When the newest findings that were recorded were observed."""
-    steps = (*head.observed.steps, *head.runs_observed.steps)
-    return _EPOCH + max(mark for _, mark in steps) * _MICROSECOND
+    return _EPOCH + _highest(head) * _MICROSECOND
+
+
+def _highest(head: StatuslogHead) -> int:
+    return max(mark for _, mark in (*head.observed.steps, *head.runs_observed.steps))
 
 
 def rewound_head(head: StatuslogHead, to: datetime) -> StatuslogHead:
-    """The head with no watermark after `to`."""
+    """The head with no watermark after `to`, or after the last one that had the right time."""
+    previous = 0 if is_future(_EPOCH + head.previous * _MICROSECOND, to) else head.previous
+    most = max(microseconds(to), previous)
 
     def lowered(marks: Watermarks) -> Watermarks:
-        return Watermarks(tuple((name, min(mark, microseconds(to))) for name, mark in marks.steps))
+        return Watermarks(tuple((name, min(mark, most)) for name, mark in marks.steps))
 
     return replace(head, observed=lowered(head.observed), runs_observed=lowered(head.runs_observed))
 
@@ -127,6 +133,8 @@ def apply(
 def with_watermarks(head: StatuslogHead, message: Findings) -> StatuslogHead:
     """The head once the message is applied, so that no older one undoes it."""
     mark = microseconds(message.scan.observed_at)
+    if mark > (highest := _highest(head)):
+        head = replace(head, previous=highest)
     runs = head.runs_observed.raised(message.scope, mark)
     if isinstance(message, RunFindings):
         return replace(head, runs_observed=runs)

@@ -24,7 +24,6 @@ from tablewatch_statuslog.tables import (
     QUARANTINED_WINDOWS,
     RECENT_INCIDENTS,
     SCHEMA,
-    STATUS_LOG,
     IncidentRow,
     StatuslogHead,
     StatusRow,
@@ -45,7 +44,7 @@ class Statuslog:
     ) -> None:
         self._owner = Owner(store, SCHEMA, sleep)
         self._rewinder = Rewinder(
-            self._owner, SCHEMA, check_states.latest_scan, check_states.rewound_head, STATUS_LOG
+            self._owner, SCHEMA, check_states.latest_scan, check_states.rewound_head
         )
         self._clock = clock
 

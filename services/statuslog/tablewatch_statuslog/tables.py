@@ -97,6 +97,8 @@ class StatuslogHead:
     logged: int = 0
     runs_observed: Watermarks = field(default_factory=Watermarks)
     """Like `observed`, for the checks that `RunFindings` also bring."""
+    previous: int = 0
+    """The highest watermark before the newest, which stands if the newest has a wrong clock."""
 
 
 CURRENT_STATUS = Table(

@@ -12,8 +12,8 @@ from typing import Any, Generic, TypeVar
 
 from tablewatch.budget import Budget
 from tablewatch.state.owner import Decision, Owner, Result
-from tablewatch.state.store import Change, Head, Select, Where
-from tablewatch.state.tables import Memo, Schema, Table
+from tablewatch.state.store import Change, Head, Select
+from tablewatch.state.tables import Memo, Schema
 
 log = logging.getLogger(__name__)
 
@@ -57,8 +57,6 @@ class Rewinder(Generic[Memo]):
     latest: Callable[[Memo], datetime | None]
     """The newest time at which the service stored a scan."""
     rewound_head: Callable[[Memo, datetime], Memo] = rewound
-    scan_log: Table[Any] | None = None
-    """An append-only table that is partitioned by the time of the scan that wrote each row."""
 
     def rewind(self, to: datetime, now: datetime, budget: Budget) -> None:
         """Date everything that is stored before `to`, unless another instance has done so."""
@@ -99,15 +97,6 @@ class Rewinder(Generic[Memo]):
 
         if results := self.owner.transact(unless_future, budget):
             return results[0]
-        if not self._is_superseded(observed_at, now, budget):
-            # To just before the scan, so that it counts. But an old one must not undo newer ones.
-            self.rewind(min(max(observed_at, now - CLOCK_SKEW), now), now, budget)
+        # To just before the scan, so that it counts. But an old one must not undo newer ones.
+        self.rewind(min(max(observed_at, now - CLOCK_SKEW), now), now, budget)
         return self.owner.transact(decide, budget)
-
-    def _is_superseded(self, observed_at: datetime, now: datetime, budget: Budget) -> bool:
-        """Whether a later scan with the right time is logged, which a rewind would undo."""
-        if (table := self.scan_log) is None:
-            return False
-        column, later = table.partition_by, observed_at + timedelta(microseconds=1)
-        between = [Where(column, ">=", later), Where(column, "<", now)]
-        return bool(self.owner.store.read([Select(table, between, (column, 1))], budget)[table])

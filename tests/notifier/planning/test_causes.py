@@ -1,5 +1,8 @@
 """One alert for one cause."""
 
+from dataclasses import replace
+from datetime import timedelta
+
 from tablewatch.messages.commands import Report, Window
 from tablewatch.messages.findings import Affected, Impact, Tier
 from tests.support.servers.receiver import PagerDuty
@@ -121,3 +124,14 @@ def test_a_table_with_two_owners_is_listed_once(stages):
     both = tuple(Affected(table="p.d.mart", tier=Tier.WARNING, owner=each) for each in "ab")
     (alert,) = stages.scan(stale("raw", impact=Impact(tables=1, affected=both)))
     assert "Affected\np.d.mart (a, b). " in alert.plain_text
+
+
+def test_the_open_incident_stays_the_cause_although_an_ended_one_has_a_later_date(stages):
+    stages.wait(minutes=10)
+    (first,) = stages.record(stages.findings(SOURCE))
+    future = replace(first.open[0], noticed_at=stages.now + timedelta(days=30))
+    stages.notify([replace(first, open=(future,))])
+    stages.scan(fresh("source", stages.now))
+    stages.scan(SOURCE, BELOW[0])
+    (reminder,) = stages.wake(hours=49)
+    assert "Still open: source has stopped loading" in reminder.text

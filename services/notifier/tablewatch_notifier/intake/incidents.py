@@ -33,7 +33,11 @@ def take_in(
             ending = endings.get(row.incident_id) or _unexplained(row, message.scan.observed_at)
             after[row.incident_id] = replace(row, ending=ending, changed_at=now)
     new = [incident for incident in message.open if incident.id not in after]
-    latest = {row.subject: row for row in sorted(after.values(), key=_noticed)} if new else {}
+    latest = (
+        {row.subject: row for row in sorted(after.values(), key=lambda row: row.age_order)}
+        if new
+        else {}
+    )
     for incident in new:
         table = incident.finding.table
         if sequences.at(table) < message.sequence:
@@ -56,10 +60,6 @@ def _revised(row: TrackedIncident, incident: Incident, now: datetime) -> Tracked
         heard.predates(was) or (heard.joined and not was.cause) for heard in row.heard.values()
     )
     return replace(row, incident=incident, revised_at=row.revised_at if waiting else now)
-
-
-def _noticed(row: TrackedIncident) -> datetime:
-    return row.incident.noticed_at
 
 
 def _unexplained(row: TrackedIncident, observed_at: datetime) -> Ending:

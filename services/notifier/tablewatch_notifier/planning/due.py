@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from operator import attrgetter
 
 from tablewatch.copying import record, replace
 from tablewatch.messages.findings import Tier
@@ -32,7 +33,9 @@ def histories(rows: Iterable[TrackedIncident], now: datetime) -> list[CheckHisto
     grouped: dict[tuple[str, str], list[TrackedIncident]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (row.incident.noticed_at, row.table_name)):
         grouped[row.subject].append(row)
-    return [CheckHistory(each, now) for each in grouped.values()]
+    return [
+        CheckHistory(sorted(each, key=attrgetter("age_order")), now) for each in grouped.values()
+    ]
 
 
 class Planner:

@@ -8,7 +8,7 @@ from tablewatch.state import Decision, Head, Owner
 from tablewatch.state.rewind import Rewinder
 from tablewatch.times import Clock
 from tablewatch_notifier.state.notifier import NotifierState, Result
-from tablewatch_notifier.state.tables import SCANS, SCHEMA, NotifierHead
+from tablewatch_notifier.state.tables import SCHEMA, NotifierHead
 
 _Versioned = tuple[int, NotifierState]
 
@@ -18,7 +18,7 @@ class CachedState:
 
     def __init__(self, owner: Owner[NotifierHead], clock: Clock) -> None:
         self._owner, self._clock = owner, clock
-        self._rewinder = Rewinder(owner, SCHEMA, NotifierHead.latest_time, scan_log=SCANS)
+        self._rewinder = Rewinder(owner, SCHEMA, NotifierHead.latest_time)
         self._cached: _Versioned | None = None
 
     def at(self, head: Head[NotifierHead], budget: Budget) -> NotifierState:

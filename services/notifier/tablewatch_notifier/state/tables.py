@@ -95,6 +95,11 @@ class TrackedIncident:
         return self.table_name, self.incident.finding.check
 
     @property
+    def age_order(self) -> tuple[bool, datetime]:
+        """Sorts a check's incidents oldest first. The open one is last, whatever a clock said."""
+        return self.ending is None, self.incident.noticed_at
+
+    @property
     def root(self) -> str:
         """The table or pipeline at which the problem began."""
         return self.incident.finding.cause or self.table_name
