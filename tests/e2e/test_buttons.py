@@ -70,8 +70,9 @@ def test_the_stand_ins_buttons_work_in_a_browser(rig, configured, browse, monkey
             (["Snooze", "4 hours"], "Snoozed by sandbox"),
             (["Expected", "Yes, accept"], "Accepted"),
         ):
-            for label in steps:
-                form.locator("button, summary").get_by_text(label).first.click()
+            with page.expect_navigation():
+                for label in steps:
+                    form.locator("button, summary").get_by_text(label).first.click()
             until(lambda shown=shown: shown in alert.plain_text)
             page.reload()
             expect(form).to_contain_text(shown)

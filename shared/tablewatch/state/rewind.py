@@ -25,6 +25,7 @@ CLOCK_SKEW = timedelta(minutes=15)
 _MAY_BE_FUTURE = frozenset(
     {"stale_at", "due_at", "until", "next_update", "start", "end", "window_start", "window_end"}
 )
+_LEASES = frozenset({"claimed_until", "repeat_at"})
 
 
 def is_future(moment: datetime | None, now: datetime) -> bool:
@@ -32,8 +33,11 @@ def is_future(moment: datetime | None, now: datetime) -> bool:
     return moment is not None and moment > now + CLOCK_SKEW
 
 
-def rewound(value: T, to: datetime) -> T:
-    """The value, with each recorded time in it that is after `to` moved back to it."""
+def rewound(value: T, to: datetime, now: datetime | None = None) -> T:
+    """The value, with each recorded time in it that is after `to` moved back to it.
+
+    Given `now`, a lease that an instance with the right time may still hold is kept.
+    """
     result: Any = value
     if isinstance(value, datetime):
         result = min(value, to)
@@ -43,8 +47,13 @@ def rewound(value: T, to: datetime) -> T:
         items = [rewound(each, to) for each in value]
         result = getattr(value, "_make", type(value))(items)
     elif is_dataclass(value) and not isinstance(value, type):
-        names = (each.name for each in fields(value) if each.name not in _MAY_BE_FUTURE)
-        result = replace(value, **{name: rewound(getattr(value, name), to) for name in names})
+        changes = {
+            name: rewound(getattr(value, name), to)
+            for name in (each.name for each in fields(value))
+            if name not in _MAY_BE_FUTURE
+            and not (now and name in _LEASES and not is_future(getattr(value, name), now))
+        }
+        result = replace(value, **changes)
     return value if result == value else result
 
 
@@ -73,7 +82,9 @@ class Rewinder(Generic[Memo]):
             tables = [table for table in self.schema.tables if table.key]
             rows = self.owner.store.read([Select(table) for table in tables], budget)
             changes = [
-                Change(table, [new for row in rows[table] if (new := rewound(row, before)) != row])
+                Change(
+                    table, [new for row in rows[table] if (new := rewound(row, before, now)) != row]
+                )
                 for table in tables
             ]
             return Decision(None, self.rewound_head(head.memo, before), changes)

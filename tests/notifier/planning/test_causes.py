@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from tablewatch.messages.commands import Report, Window
 from tablewatch.messages.findings import Affected, Impact, Tier
+from tablewatch_notifier.state.tables import ALERT_HISTORY
 from tests.support.servers.receiver import PagerDuty
 from tests.support.stages import LONG_AGO, found, fresh, stale
 
@@ -133,5 +134,6 @@ def test_the_open_incident_stays_the_cause_although_an_ended_one_has_a_later_dat
     stages.notify([replace(first, open=(future,))])
     stages.scan(fresh("source", stages.now))
     stages.scan(SOURCE, BELOW[0])
-    (reminder,) = stages.wake(hours=49)
-    assert "Still open: source has stopped loading" in reminder.text
+    stages.wake(hours=49)
+    reminded = [row.table_name for row in stages.rows(ALERT_HISTORY) if row.news == "reminder"]
+    assert reminded == ["p.d.source"]
