@@ -125,7 +125,7 @@ def apply(
                 before, found.get(key), message.scan, _EPOCH + last * _MICROSECOND
             )
             log += rows
-            if after[key] == before:  # One copy of it is enough.
+            if after[key] == before:  # Reuse the old object, to save memory.
                 after[key] = before
     return after, log
 

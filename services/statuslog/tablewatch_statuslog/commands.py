@@ -17,7 +17,7 @@ from tablewatch_statuslog.transitions import CheckState, advance
 
 
 def report(command: Report, before: CheckStates, memo: StatuslogHead) -> Effect[StatuslogHead]:
-    """Open an incident of its own, which no scan will close."""
+    """Open an incident for a person's report. No scan will close it."""
     key = command.table, f"{REPORTED}:{command.incident_id}"
     if key in before:
         return Effect(f"incident {command.incident_id} exists already")

@@ -54,7 +54,7 @@ class Statuslog:
             return self._run_command(message, budget)
         self._refuse_if_unusable(message)
         record, scan = partial(self._record, message, budget), message.scan
-        if scan.whole:  # Only for a whole scan has the detector made sure of the time.
+        if scan.whole:  # The detector checks its clock only in a whole scan.
             messages, logged = self._rewinder.transact(
                 record, scan.observed_at, self._clock(), budget
             )

@@ -98,7 +98,7 @@ class StatuslogHead:
     runs_observed: Watermarks = field(default_factory=Watermarks)
     """Like `observed`, for the checks that `RunFindings` also bring."""
     previous: int = 0
-    """The highest watermark before the newest, which stands if the newest has a wrong clock."""
+    """The previous scan's watermark, to fall back on if the newest scan's clock was wrong."""
 
 
 CURRENT_STATUS = Table(

@@ -1,4 +1,4 @@
-"""A click on one of an alert's buttons, and what the button carries so that it can be read."""
+"""A click on one of an alert's buttons, and the encoding of a button's value."""
 
 import re
 from collections.abc import Sequence

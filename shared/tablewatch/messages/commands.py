@@ -57,7 +57,7 @@ class Accept(Command):
 
     @classmethod
     def for_incidents(cls, asked: Command, incidents: Iterable[tuple[str, str, str]]) -> list[Self]:
-        """The commands for incidents, each given as its id, table and check.
+        """The commands that accept incidents, each given as its id, table and check.
 
         One covers all tables. A pipeline's or a test's failure is stored apart, and needs its own.
         """

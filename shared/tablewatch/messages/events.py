@@ -100,7 +100,7 @@ class Scan:
 
 
 class _Encodable:
-    """A message that may hold its own encoding. That is not a field, so a copy does not."""
+    """Can cache its encoded bytes. The cache is not a field, so copies start without it."""
 
     __slots__ = ("_encoded",)
 
@@ -115,7 +115,7 @@ class Findings(_Encodable):
     findings: tuple[Finding, ...]
 
     def covers(self, check: str) -> bool:
-        """Whether the message speaks for a check. Between scans, tests come as `RunFindings`."""
+        """Whether the message covers this check. Between scans, tests come as `RunFindings`."""
         return self.scan.whole or not is_test(check)
 
 

@@ -121,7 +121,7 @@ class Finding:
     since: AwareDatetime | None = None
     """When the status began, where known: for STALE, the deadline that passed."""
     worsened_at: AwareDatetime | None = None
-    """When more last went wrong, such as a second missing shard. Each new time is said once."""
+    """When it last got worse, as with a second missing shard. Each new value alerts once."""
     last_write: AwareDatetime | None = None
     """Freshness only: when new data last came."""
     by_rows: bool = False
@@ -148,7 +148,7 @@ class Finding:
     own_tier: Tier | None = None
     """Its tier before the tables downstream could raise it; None if they were not looked at."""
     learned: bool = False
-    """It rests on what is usual for the table and on no declared limit, so it is said once."""
+    """Based on a learned baseline, not a declared limit, so it gets no reminders."""
     gross: bool = False
     """Although learned, it is so large that it takes the tier of the tables downstream."""
     rising: bool = False
@@ -163,7 +163,7 @@ class Finding:
     pipeline: str | None = None
     """For a test on a table: the pipeline that runs it."""
     warn_only: bool = False
-    """A test that dbt only warned of. It is never critical, and does not shut a gate."""
+    """A test that dbt only warned of. It is never critical, and does not fail `gate`."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ _BOOT_ERROR = 3  # The exit code on which gunicorn stops, where it would otherwi
 
 
 def service_app(service: Service, wire: Callable[[ConfigSource, Store], Handler]) -> Flask:
-    """The service's app, set up from the environment; logs why and exits if that cannot be."""
+    """The service's app, set up from the environment; if that fails, logs why and exits."""
     with starting(service.name):
         gate = gate_from_environment()
         source = ConfigSource.locate()

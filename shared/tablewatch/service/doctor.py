@@ -41,7 +41,7 @@ def failed(check: str, detail: str, fix: str) -> DoctorLine:
 
 
 def unchecked(check: str, detail: str, fix: str = "") -> DoctorLine:
-    """Nothing is known either way."""
+    """The check could not be run."""
     return DoctorLine(check, DoctorResult.UNCHECKED, detail, fix)
 
 

@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 _MAX_ATTEMPTS = 40
 _MAX_UNKNOWN_OUTCOMES = 3
-_MAX_COMMIT_SECONDS = 15.0  # A slower one, such as a large scan's, says little about the winner.
+_MAX_COMMIT_SECONDS = 15.0  # Caps our estimate of how long a competing commit takes.
 _POLL_SECONDS = 1.0
 
 
@@ -90,7 +90,7 @@ class Owner(Generic[Memo]):
         )(attempt)
 
     def _await_commit(self, version: int, seconds: float, budget: Budget) -> None:
-        """Wait until the head has left this version, or for so long. Reading it starts no job."""
+        """Wait up to `seconds` for the head's version to change. Reading it starts no job."""
         while seconds > 0 and self.head(budget).version == version:
             self._sleep(budget.timeout(min(seconds, _POLL_SECONDS)))
             seconds -= _POLL_SECONDS

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 CLOCK_SKEW = timedelta(minutes=15)
 """Two clocks that differ by more than this cannot both be right."""
-# Fields that hold a deadline, or a time that a person chose. All others say when something was.
+# Fields that hold a deadline, or a time that a person chose. All others record a past event.
 _MAY_BE_FUTURE = frozenset(
     {"stale_at", "due_at", "until", "next_update", "start", "end", "window_start", "window_end"}
 )
@@ -68,7 +68,7 @@ class Rewinder(Generic[Memo]):
     rewound_head: Callable[[Memo, datetime], Memo] = rewound
 
     def rewind(self, to: datetime, now: datetime, budget: Budget) -> None:
-        """Date everything that is stored before `to`, unless another instance has done so."""
+        """Move later stored times to just before `to`, unless another instance has done so."""
         before = to - timedelta(seconds=1)
 
         def decide(head: Head[Memo]) -> Decision[Memo, None]:
@@ -108,6 +108,7 @@ class Rewinder(Generic[Memo]):
 
         if results := self.owner.transact(unless_future, budget):
             return results[0]
-        # To just before the scan, so that it counts. But an old one must not undo newer ones.
+        # Rewind to just before this scan, so that it is applied, but by at most CLOCK_SKEW before
+        # now, so that a redelivered old scan cannot undo newer ones.
         self.rewind(min(max(observed_at, now - CLOCK_SKEW), now), now, budget)
         return self.owner.transact(decide, budget)

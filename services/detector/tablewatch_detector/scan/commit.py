@@ -48,7 +48,7 @@ def commit(
     evidence: Sequence[triage.CapturedEvidence],
     budget: Budget,
 ) -> tuple[Judgement, Explanation]:
-    """Commit, and return what stands. The scan is judged again if an `accept` came meanwhile."""
+    """Commit, and return the final result, judged again if an `accept` came meanwhile."""
     inputs, loaded, now = context.inputs, context.inputs.state.memo, context.inputs.now
 
     def decide(head: Head[DetectorHead]) -> Decision[DetectorHead, tuple[Judgement, Explanation]]:

@@ -39,7 +39,7 @@ class Explanation:
         for row in evidence:
             key = row.table_name, row.check_name
             if key in problems and key not in self.attributions:
-                # No job's failure deletes a table.
+                # A deleted table gets no diagnosis, since a failed job cannot explain it.
                 gone = problems[key].status is Status.GONE
                 cause = None if gone else diagnosis(row.evidence, row.check_name)
                 problems[key] = replace(problems[key], triage=row.result, diagnosis=cause)
@@ -129,7 +129,7 @@ def explain(
             cause=None,
             impact=impact,
             triage=triage,
-            # What stopped a family's last shard says nothing once later ones have come.
+            # Drop the diagnosis once there is a newer write, such as a later shard.
             diagnosis=same.diagnosis if same and same.last_write == own.last_write else None,
             own_tier=own.own_tier or own.tier,
         )

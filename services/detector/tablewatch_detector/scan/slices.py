@@ -116,7 +116,7 @@ def next_boundaries(seen: Observations, boundaries: Sequence[str]) -> tuple[str,
 
 
 def _serialize(seen: Observations) -> Iterator[bytes]:
-    """The observations as several values of `_CONTENT`, of which the first has all but tables."""
+    """The observations as rows of JSON. The tables are spread over them; the rest is in row 1."""
     rest, tables, size = (
         _adapter(Observations).dump_json(replace(seen, tables={})),
         list[bytes](),

@@ -83,7 +83,7 @@ class Exemption(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class PlannedChange:
-    """A person has accepted, ahead, what changes in a table until some time."""
+    """From `accept --for`: changes to the table are accepted in advance, until some time."""
 
     until: AwareDatetime
     checks: tuple[str, ...]

@@ -17,7 +17,7 @@ from tablewatch_detector.checks.declared.queries.spending import DailyByteBudget
 
 @dataclass(frozen=True, slots=True)
 class SpendingHead:
-    """One day's bytes by scan. A scan that is running, or has died, counts with all it leased."""
+    """One day's bytes by scan. A running or crashed scan counts as all that it reserved."""
 
     day: date | None = None
     by_scan: Mapping[str, int] = field(default_factory=dict)

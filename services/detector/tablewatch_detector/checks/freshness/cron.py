@@ -69,6 +69,6 @@ class CronSchedule:
 
     def _counts_from(self, due: datetime) -> datetime:
         before = self._previous(due)
-        # A write within the grace of the time before is that load, late, and not this one, early.
+        # A write within the previous time's grace counts for that time, not for this one.
         after_grace = before + self.rule.grace + timedelta.resolution
         return max(due - min((due - before) / 4, _MOST_EARLY), after_grace)

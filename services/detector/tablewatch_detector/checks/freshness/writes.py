@@ -37,7 +37,7 @@ def time_problem(reading: MetadataReading, now: datetime) -> str | None:
 def absorb(profile: Profile, observation: TableObservation, now: datetime) -> Profile:
     """The profile after a scan's readings. Its `last_write` moves only for new data."""
     if (observation.shard or "") < (profile.shard or ""):
-        return profile  # The newest shard was deleted, and an older one is never news.
+        return profile  # The newest shard was deleted, and an older one is not a new write.
     first, second = observation.reading, observation.second_reading
     if second and time_problem(second, now):
         second = None
@@ -191,7 +191,7 @@ def _is_likely_a_write(
 ) -> bool:
     """With no evidence either way, a change is a write unless an edit accounts for it."""
     if profile.modified_at is None or (observation.reading and observation.reading.exact):
-        return False  # Only this source says so, and the edit may be an old one.
+        return False  # Only the modification time changed, and that may be an old edit.
     if reading.definition and profile.definition:
         return reading.definition == profile.definition
     return observation.labels == profile.labels

@@ -33,7 +33,7 @@ class NotedChange:
 
 @dataclass(frozen=True, slots=True)
 class BrokenSchema:
-    """The present fields, while they lack something that the baseline's have."""
+    """The current fields, kept while they have a breaking change from the baseline."""
 
     fields: str
     since: AwareDatetime

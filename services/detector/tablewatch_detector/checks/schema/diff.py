@@ -30,16 +30,16 @@ class SchemaChange:
         return f"{self.path} changed from {self.before} to {self.after}"
 
 
-# One migration often changes many tables that share a schema, and open findings are asked again.
+# Cached: many tables often share one change, and each scan diffs an open finding again.
 @lru_cache(maxsize=1024)
 def diff(old: str, new: str) -> tuple[SchemaChange, ...]:
-    """The changes between two packed schemas, breaking ones first. Order is no change."""
+    """The changes between two packed schemas, breaking ones first. Column order is ignored."""
     before, after = unpack(old), unpack(new)
     changes = []
     for key, was in before.items():
         now = after.get(key)
         if now is None:
-            # The fields of a STRUCT that went, or is one no longer, are not listed as well.
+            # If a whole STRUCT was removed or retyped, do not list each of its fields too.
             if len(key) == 1 or (key[:-1] in after and after[key[:-1]].type == "STRUCT"):
                 changes.append(SchemaChange("removed", _dotted(was), before=was.type))
             continue

@@ -66,7 +66,7 @@ def finding(
 
 
 def _in_short(breaks: list[SchemaChange], listed: str) -> tuple[str, str]:
-    """The headline, and what it leaves unsaid of the listed changes."""
+    """The headline, and the details of the changes that it leaves out."""
     removed = all(each.kind == "removed" for each in breaks)
     if len(breaks) != 1:
         return f"{'lost' if removed else 'changed'} {len(breaks):,} columns", listed

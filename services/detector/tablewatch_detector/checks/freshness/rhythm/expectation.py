@@ -23,7 +23,7 @@ _GRACES = (
     (18 * HOUR, 3 * HOUR),
     (150 * MINUTE, 150 * MINUTE),
 )
-"""The least grace from each interval up. Even PAUSE, for the rest, allows for a clock change."""
+"""Pairs of (minimum interval, minimum grace). Shorter intervals get PAUSE, which covers DST."""
 _ACCEPTED_WEEKS = 8
 """For how long an accepted silence excuses the same hours of the week."""
 
@@ -115,7 +115,7 @@ def _next_due(schedule: WriteSchedule, past: Past, is_day_off: Callable[[int], b
     due, soonest, weekly = schedule.after(past.newest), 0, []
     for start, end in past.accepted:
         if start == past.newest or schedule.interval >= 6 * DAY or end - start >= 6 * DAY:
-            # Too long to be a time of the week, so a silence as long is allowed at any time.
+            # Not a weekly pause, so allow a silence of the same length at any time.
             if past.newest - end < max(_ACCEPTED_WEEKS * WEEK, 6 * (end - start)):
                 soonest = max(soonest, past.newest + end - start - schedule.interval // 4)
         elif past.newest - end < _ACCEPTED_WEEKS * WEEK:
@@ -135,7 +135,7 @@ def _next_due(schedule: WriteSchedule, past: Past, is_day_off: Callable[[int], b
 
 
 def _is_known(past: Past) -> bool:
-    """A night has been seen, and either three gaps or one that 48 hours would not allow."""
+    """Whether there is enough history: three gaps over about a day, or a silence over two days."""
     if len(past.gaps) < 3:
         return max(past.silences) > 2 * DAY
     return past.newest - past.writes[0] >= DAY - PAUSE
@@ -147,7 +147,7 @@ def _rests_at_weekends(past: Past, zone: ZoneInfo) -> bool:
 
 
 def _unproven_weekend(past: Past, zone: ZoneInfo) -> frozenset[date]:
-    """The coming weekend, for a table that has so far lived through working days only."""
+    """The coming weekend, if the table's history does not include a weekend yet."""
     if past.newest - past.writes[0] > 5 * DAY:
         return frozenset()
     first, last = _day(past.writes[0], zone), _day(past.newest, zone)

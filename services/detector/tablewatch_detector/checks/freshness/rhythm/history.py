@@ -78,7 +78,7 @@ def unpack(history: History) -> tuple[list[int], list[int]]:
 def _pack(times: list[int], hidden: list[int]) -> History:
     numbers = [*map(sub, times[1:], times), *hidden[1:]]
     raw = struct.pack(f"<{len(numbers)}I", *numbers)
-    # Bytes of like significance are put together, because the high ones hardly vary.
+    # Group the bytes by position: the high ones hardly vary, so they compress well.
     planes = b"".join(raw[plane::4] for plane in range(4))
     return History(times[-1], b64encode(zlib.compress(planes, 1)).decode())
 

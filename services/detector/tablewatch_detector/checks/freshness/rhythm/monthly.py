@@ -125,7 +125,7 @@ def _fit(past: Past, first: int, clock: int, tolerance: int, offset: int) -> Mon
     if not left or max(left) - min(left) < 56:
         return None
     if 10 * Counter(day % 14 for day in left).most_common(1)[0][1] >= 9 * len(left) > 45:
-        return None  # Every other Tuesday passes for the 1st and 3rd, for some months.
+        return None  # For a few months, a fortnightly load looks like the 1st and 3rd Tuesday.
     months = range(_month((past.starts[first] - clock) // DAY) - 1, _month(past.newest // DAY) + 2)
     apart = quantile([b - a for a, b in pairwise(sorted(left))], 0.6)
     every = round(apart / 30.4) if apart > 80 else 1
@@ -152,7 +152,7 @@ def _fit(past: Past, first: int, clock: int, tolerance: int, offset: int) -> Mon
         ]
         outcomes = [outcome for outcome in outcomes if outcome != UNSEEN]
         record = HitRecord.of(outcomes)
-        # The days are judged together. A set hour all but rules out chance, so it excuses a miss.
+        # Sum over the days. Loads at a fixed hour are unlikely by chance, so allow one miss.
         together = HitRecord(made + record.made, missed + record.missed - (tolerance == TOLERANCE))
         lately = BUSY in outcomes[-LEAST_LOADS:]
         if most < LEAST_LOADS or record.missed > record.made or not (together.is_usual and lately):

@@ -33,7 +33,7 @@ class Past:
     ends: Sequence[int]
     """The first and the last write of each load."""
     silent_until: Sequence[int]
-    """For each load, until when no other is known to have followed."""
+    """For each load, the time up to which the table is known to have stayed silent after it."""
     step: int
     """The usual gap within a load, or 0 if the newest loads are single writes."""
     steady: bool
@@ -108,7 +108,7 @@ def _step(gaps: Sequence[int], silences: Sequence[int]) -> tuple[int, bool]:
     if quantile([silence for _, silence in pairs], 0.75) < 5 * MINUTE:
         # Written all the time. The gaps may be those between scans, so they are not used.
         return max(MINUTE, quantile([min(gap, 2 * silence) for gap, silence in pairs])), True
-    # A gap with room to hide a write is two: one load just missed its scan, and the next hid it.
+    # Count a long gap as two if scans could have missed a write in the middle of it.
     usual = quantile([gap for gap, _ in pairs], 0.25)
     lengths = sorted(
         gap // 2 if gap > 1.6 * usual and gap - silence > 0.4 * gap else gap

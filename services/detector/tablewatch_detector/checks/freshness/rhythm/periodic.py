@@ -115,7 +115,7 @@ def find_periodic(past: Past, *, whole_days: bool) -> Periodic | None:
 
 
 def _on_other_days(gaps: Sequence[int], interval: int) -> int:
-    """How many loads came at the usual hour but on another day, as a table's on change do."""
+    """How many loads came at the usual hour, but on a day that the interval does not predict."""
     every = max(round(interval / DAY), 1)
     return sum(
         abs(gap - DAY * (days := round(gap / DAY))) <= TOLERANCE and days % every != 0

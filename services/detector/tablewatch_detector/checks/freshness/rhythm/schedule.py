@@ -22,7 +22,7 @@ LEAST_LOADS = 3
 """How many loads at one time show a schedule, and how many misses in a row end one."""
 
 _USUALLY = 0.72
-"""The share of its times that a table must make. One that is written on change makes fewer."""
+"""The share of scheduled times that must have a load. Event-driven tables fall below it."""
 _MOST_MISSES = 3
 """One outage counts as at most this many misses, however long it lasts."""
 _CONVINCING = 10
@@ -54,7 +54,7 @@ class WriteSchedule(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class HitRecord:
-    """How often a table made a set of times, and how often it missed them."""
+    """How many scheduled times had a load (`made`), and how many had none (`missed`)."""
 
     made: int
     missed: int
@@ -73,13 +73,13 @@ class HitRecord:
         return self.made >= max(LEAST_LOADS, _USUALLY * (self.made + self.missed))
 
     def beats(self, chance: float) -> bool:
-        """Whether this is too good to be luck, for a table that makes each time by this chance."""
+        """Whether the hits are too many for luck, if each time is hit with this probability."""
         odds = self.made * log(0.9 / chance) + self.missed * log(0.1 / (1 - chance))
         return odds >= _CONVINCING
 
 
 def stretches(past: Past, longest: int) -> Iterator[int]:
-    """The first load of each stretch to look for a schedule in: all, then ever fewer."""
+    """Where each search for a schedule starts: all loads, then the last 32, 12 and 5."""
     count = len(past.starts)
     first = next(n for n, end in enumerate(past.ends) if end >= past.newest - longest)
     yield first

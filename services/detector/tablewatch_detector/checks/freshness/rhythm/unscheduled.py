@@ -23,7 +23,7 @@ def usual_gap(past: Past) -> int:
 
 
 def longest_silence(past: Past) -> int:
-    """The limit, taking long silences to grow rarer at a steady rate with their length."""
+    """The longest normal silence, from an exponential tail fitted to the longest gaps."""
     enough = past.starts[-_LEAST_LOADS:][0]
     first = bisect_left(past.writes, min(past.newest - _RECENT, enough))
     gaps = sorted(_gaps(past)[first:], reverse=True)
@@ -35,7 +35,7 @@ def longest_silence(past: Past) -> int:
     count = min(max(pauses // 2, 3), _LONGEST, len(gaps))
     floor = gaps[count] if count < len(gaps) else 0
     if span > 4 * WEEK:
-        # The longest may have been an outage, which would hide its own repeat.
+        # Cap the longest gap: if it was an outage, it must not make the next one look normal.
         gaps[0] = min(gaps[0], 3 * gaps[1] // 2)
     excess = sum(gaps[:count]) / count - floor
     # The quantile of an exponential tail whose mean is itself known from only a few values.
@@ -50,6 +50,6 @@ def longest_silence(past: Past) -> int:
 
 
 def _gaps(past: Past) -> list[int]:
-    """The gaps, without the time in which nobody looked."""
+    """The gaps, less the time that no scan observed."""
     pairs = zip(past.gaps, past.silences, strict=True)
     return [max(60, min(gap, 2 * silence)) for gap, silence in pairs]

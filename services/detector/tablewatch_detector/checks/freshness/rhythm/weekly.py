@@ -31,7 +31,7 @@ from tablewatch_detector.checks.freshness.rhythm.words import describe_week
 _LOOSE = 4 * HOUR
 """The tolerance for a table that keeps its days, but not its hour."""
 _ON_CHANGE = 0.55
-"""A time that explains few of a table's loads must be made clearly more often than this."""
+"""A time of day that explains few of the loads needs a hit rate clearly above this."""
 _MOST_RERUNS = 10
 """After this many misses in a row, each followed by a load at an odd hour, a time is dropped."""
 _MONDAY = 4 * DAY
@@ -40,7 +40,7 @@ _MONDAY = 4 * DAY
 
 @dataclass(frozen=True, slots=True)
 class Weekly:
-    """Loads as (start, end) from `origin`, a Monday midnight; most end as they start."""
+    """Loads as (start, end) from `origin`, a Monday midnight. For one write, start == end."""
 
     origin: int
     loads: Sequence[tuple[int, int]]
@@ -153,7 +153,7 @@ def _slot(
         if past.steady and began and _is_within_a_load(past, same, loads):
             resumed += len(began)  # It starts at this time only after an outage.
             continue
-        # A weekday is taken to be like the others until it has come twice with somebody looking.
+        # Assume that a weekday is scheduled until scans have observed it twice.
         young = len(days) <= 14
         workday = (start + offset - _MONDAY) % WEEK < 5 * DAY
         if not (same or workday or first == oldest):
@@ -174,14 +174,14 @@ def _slot(
             off_schedule += len(began)  # Else it was part of the schedule, and has been given up.
     record = HitRecord.of(outcomes)
     if len(kept) >= 0.65 * (len(past.starts) - first) and record.made > record.missed:
-        # A miss that a rerun fixed shows that somebody wanted the load, and is not counted.
+        # Do not count a miss that was followed by a rerun: the load was still expected.
         on_time = set(loads.values())
         record = HitRecord.of([x for x in outcomes if x == BUSY or x + 1 in on_time])
     if not record.is_usual or len(kept) < max(LEAST_LOADS, record.made / 2, 7 * (off_schedule - 1)):
         return None
     others = len(loads) - len(kept) - resumed
     if others > max(1, len(kept) / 12) and record.missed > record.made / 8:
-        return None  # A table written on change has better and worse weekdays too.
+        return None  # Probably an event-driven table that is busier on some weekdays.
     kept.sort()
     if _has_moved(past, times, kept[-1], tolerance):
         return None
