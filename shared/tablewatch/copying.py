@@ -15,7 +15,7 @@ _RECORDS: set[type[Any]] = set()
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 def record(*, kw_only: bool = False) -> Callable[[type[T]], type[T]]:
-    """A dataclass that only mypy keeps frozen. A really frozen one is five times slower to make."""
+    """A private dataclass that only mypy keeps frozen. A frozen one is far slower to make."""
 
     def decorate(kind: type[T]) -> type[T]:
         made = dataclasses.dataclass(slots=True, unsafe_hash=True, kw_only=kw_only)(kind)

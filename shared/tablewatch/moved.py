@@ -147,6 +147,8 @@ class _OldNamesLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
         vars(module)["__getattr__"] = partial(_by_old_name, self.name)
+        if "__all__" in vars(module):
+            module.__all__ = [*module.__all__, *NAMES[self.name]]  # type: ignore[attr-defined]
 
 
 def _new_path(module: str) -> str | None:

@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 
 import pytest
 
+from tablewatch.copying import _RECORDS
 from tablewatch.moved import MODULES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -58,3 +59,18 @@ def test_a_name_that_never_existed_is_still_an_error():
     assert not hasattr(importlib.import_module("tablewatch_detector.volume"), "Nothing")
     with pytest.raises(ModuleNotFoundError):
         importlib.import_module("tablewatch_detector.volume.nothing")
+
+
+def test_a_released_class_is_really_frozen_and_not_only_for_mypy():
+    released = [
+        getattr(importlib.import_module(path), name)
+        for path, *names in map(str.split, RELEASED)
+        for name in names
+    ]
+    assert [each for each in released if isinstance(each, type) and each in _RECORDS] == []
+
+
+def test_a_star_import_gives_the_old_names_too():
+    names = {}
+    exec("from tablewatch_detector.volume import *", names)
+    assert {"Baseline", "Terms", "Write"} <= names.keys()

@@ -22,9 +22,9 @@ from tablewatch.messages.commands import Accept
 from tablewatch.messages.events import Findings, PipelineEvent, Tick, Wake, in_parts
 from tablewatch.state import batching
 from tablewatch_detector.between_scans import accept_handler
+from tablewatch_detector.clock import ClockCheck
 from tablewatch_detector.handler import Detector
 from tablewatch_detector.scan import slices
-from tablewatch_detector.scan.clock import ClockCheck
 from tablewatch_detector.state.tables import ACTIONS as DETECTOR_ACTIONS
 from tablewatch_notifier import handler as notifier
 from tablewatch_notifier.channels.slack import client
@@ -34,7 +34,6 @@ from tablewatch_statuslog import check_states
 from tablewatch_statuslog.handler import Statuslog
 from tablewatch_statuslog.tables import ACTIONS as STATUSLOG_ACTIONS
 from tablewatch_statuslog.tables import RECENT_INCIDENTS
-from tablewatch_statuslog.transitions import KEEP_ENDINGS
 from tests.simulation.models.broker import Broker
 from tests.simulation.models.destinations import Destinations
 from tests.simulation.models.faults import Faults
@@ -105,8 +104,6 @@ class History:
         """What each click was answered with."""
         self.wrong_times = []
         """The spans that a clock that was ahead has shown."""
-        self.forgot_at = []
-        """When a clock that was weeks ahead made the statuslog forget how incidents had ended."""
         self.errors = _Errors()
         self.caught_up_at = None
         """By then, all that does not wait on purpose must have been told."""
@@ -183,7 +180,7 @@ class History:
             after(min(gap, MINUTE) * rng.random(), self.world.change)
             self.scheduler.run(gap)
             if self.faults.strikes("clock ahead"):
-                self._scan_with_wrong_clock(timedelta(hours=rng.choice((3, 30 * 24))))
+                self._scan_with_wrong_clock(timedelta(hours=rng.choice((3, 4 * 24, 30 * 24))))
             elif self.faults.strikes("clock behind"):
                 self._scan_with_wrong_clock(-timedelta(hours=rng.choice((3, 30 * 24))))
 
@@ -217,8 +214,6 @@ class History:
         self._then(0, Tick())
         if error > timedelta():
             self.wrong_times.append((began, scheduler.machine_clock()))
-        if error > KEEP_ENDINGS:
-            self.forgot_at.append(scheduler.clock())
         self.faults.on, scheduler.clock_error = True, timedelta()
 
     def _event(self):

@@ -1,11 +1,10 @@
 """What the stages tell each other about a table: findings, incidents and their endings."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import StrEnum
 
 from pydantic import AwareDatetime
-
-from tablewatch.copying import record
 
 FRESHNESS = "freshness"
 ACCESS = "access"  # Whether Tablewatch can read a project, dataset or table at all.
@@ -82,7 +81,7 @@ class Event(StrEnum):
     RETIRED = "RETIRED"
 
 
-@record(kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Affected:
     """A table or dashboard downstream, representing `others` with the same owner and routes."""
 
@@ -92,7 +91,7 @@ class Affected:
     others: int = 0
 
 
-@record(kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Impact:
     """What lies downstream of a problem that nothing upstream explains."""
 
@@ -103,7 +102,7 @@ class Impact:
     affected: tuple[Affected, ...] = ()
 
 
-@record(kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
     """One check's verdict on one table.
 
@@ -176,7 +175,7 @@ class Finding:
         return self.check.startswith(f"{REPORTED}:")
 
 
-@record(kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Incident:
     """A problem, from the scan that finds it until it ends."""
 
@@ -189,7 +188,7 @@ class Incident:
     """The latest scan could not run the check."""
 
 
-@record(kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Ending:
     """How an incident ended."""
 

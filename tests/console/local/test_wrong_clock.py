@@ -117,3 +117,20 @@ def test_a_wake_up_with_the_clock_ahead_does_not_end_the_reminders(rig):
     rig.clock.advance("4d")
     rig.cli("run", "--once")
     assert len(rig.slack.messages) == 3
+
+
+def test_a_run_weeks_ahead_is_refused_and_accepts_nothing_but_a_long_pause_is_not(rig):
+    rig.config.write_text(CONFIG.format(state="state.db").replace("critical", "warning"))
+    for rows in (5000, 0, 0):
+        rig.warehouse.put_table(TABLE, modified=rig.clock(), rows=rows)
+        rig.cli("run", "--once")
+        rig.clock.advance("1h")
+    assert events(rig) == ["FAILING"]
+    with clock_off_by(rig, days=30):
+        refused = rig.cli("run", "--once")
+    assert (refused.exit_code, "ahead of BigQuery's" in refused.stderr) == (3, True)
+    rig.cli("run", "--once")
+    assert events(rig) == ["FAILING"]
+    rig.clock.advance("30d")
+    rig.cli("run", "--once")
+    assert "STALE" in events(rig)

@@ -4,9 +4,11 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from flask import Flask
 
 from tablewatch.messages import events
 from tablewatch_notifier.state.tables import ALERT_HISTORY, OUTBOX, TRACKED
+from tablewatch_sandbox.serving import serve
 from tests.support.stages import found, fresh, stale
 
 
@@ -258,3 +260,18 @@ def test_the_end_of_an_info_tables_flapping_waits_for_the_digests_hour(stages):
     stages.scan(fresh("a", stages.now, "info"))
     assert stages.wake(hours=4) == stages.wake(hours=3) == []
     assert "Stopped flapping" in stages.wake(hours=21)[0].plain_text
+
+
+def test_a_finding_that_changes_at_each_scan_reaches_the_digest_although_a_webhook_has_it(
+    stages, monkeypatch
+):
+    app = Flask("hook")
+    app.post("/")(lambda: "ok")
+    with serve(app) as url:
+        monkeypatch.setenv("HOOK", f"{url}/")
+        stages.configure('routes: [{slack: "#alerts", webhook: HOOK, tiers: [info]}]')
+        stages.wait(seconds=5)
+        for hour in range(25):
+            stages.wait(minutes=59)
+            stages.scan(found("a", "FAILING", "info", "not_null", reason=f"{hour} rows are NULL"))
+    assert len(stages.slack.messages) == 1

@@ -55,10 +55,7 @@ def _log_alternates(log, still_open, history):
     used, latest = set(), {}
     for row in log:
         key = row.table_name, row.check_name
-        before = latest.get(key, row.happened_at)
-        # An opening is dated no earlier than the last ending, unless that has been forgotten.
-        forgot = key not in still_open and any(before <= at for at in history.forgot_at)
-        if row.happened_at < before and not forgot:
+        if row.happened_at < latest.get(key, row.happened_at):
             yield f"log: {key} goes back in time at {row.position}"
         if not any(start <= row.noticed_at <= end for start, end in history.wrong_times):
             latest[key] = row.happened_at  # The log keeps the dates of a clock that was ahead.

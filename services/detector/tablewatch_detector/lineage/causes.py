@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic import AwareDatetime
 
-from tablewatch.copying import record, replace
+from tablewatch.copying import replace
 from tablewatch.messages.findings import PIPELINE, Finding, Status, is_test
 from tablewatch.state import Table
 from tablewatch_detector.checks.check import GONE
@@ -32,7 +32,7 @@ _CAUSED_BY = {check.name: check.caused_by for check in CHECKS}
 _CAUSES = {cause for check in CHECKS for cause in check.caused_by}
 
 
-@record()
+@dataclass(frozen=True, slots=True)
 class Attribution:
     """A problem that is the effect of another, and the root of the chain."""
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import AwareDatetime
 
-from tablewatch.copying import record
 from tablewatch.state import Change, Rows, Table
 from tablewatch_detector.lineage.nodes import RUN, Link, is_passing, sources_behind
 
@@ -42,7 +41,7 @@ class TableRead(NamedTuple):
     at: datetime
 
 
-@record()
+@dataclass(frozen=True, slots=True)
 class Edge:
     """One node feeds another, according to one source."""
 

@@ -1,10 +1,10 @@
 """What is downstream of each of many nodes, computed for all of them in one pass."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 
-from tablewatch.copying import record
 from tablewatch.messages.findings import Tier, highest
 from tablewatch_detector.lineage.formats.declared import Dashboard
 from tablewatch_detector.lineage.graph import Graph
@@ -14,7 +14,7 @@ from tablewatch_detector.lineage.nodes import is_table
 MAX_STEPS = 3_000_000
 
 
-@record()
+@dataclass(frozen=True, slots=True)
 class Importance:
     """How much a table or view matters, and to whom."""
 
@@ -24,7 +24,7 @@ class Importance:
     """The usual time between its writes, where known."""
 
 
-@record()
+@dataclass(frozen=True, slots=True)
 class DownstreamImpact:
     """Everything downstream of a node, healthy or not."""
 

@@ -17,6 +17,7 @@ from tablewatch_detector.observations import Observations
 from tablewatch_detector.scan.config_warnings import config_warnings
 from tablewatch_detector.state.detector import AccessProblem, DetectorState
 from tablewatch_detector.state.lineage import LineageState
+from tablewatch_detector.unexpected import unexpected
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,11 @@ def update_tables(
     if skipped:
         tables = list(filter(_has_reference, tables))
     updated = update_baselines(tables, rulebook.config, now)
-    return with_rises_excused(updated, lineage.graph, now) + skipped
+    try:
+        updated = with_rises_excused(updated, lineage.graph, now)
+    except Exception as error:
+        unexpected(error, "the rises that other tables explain")  # They are reported instead.
+    return updated + skipped
 
 
 def _has_reference(table: WatchedTable) -> bool:

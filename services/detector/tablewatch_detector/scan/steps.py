@@ -17,9 +17,9 @@ from tablewatch_detector.checks.dbt_sources.check import source_warnings
 from tablewatch_detector.checks.declared.queries.spending import DailyByteBudget
 from tablewatch_detector.checks.registry import run_queries
 from tablewatch_detector.checks.watched import WatchedTable
+from tablewatch_detector.clock import ClockCheck
 from tablewatch_detector.lineage import Files
 from tablewatch_detector.observations import Observations, WarehouseReader
-from tablewatch_detector.scan.clock import ClockCheck
 from tablewatch_detector.scan.commit import ScanContext, commit
 from tablewatch_detector.scan.explaining import Explanation
 from tablewatch_detector.scan.inputs import ScanInputs

@@ -15,6 +15,7 @@ from tablewatch.state import Owner, Select, within
 from tablewatch.state.rewind import Rewinder, is_future
 from tablewatch.text import counted
 from tablewatch.times import Clock
+from tablewatch_detector.clock import FAR_AHEAD
 from tablewatch_detector.scan.slices import TIMEOUT, MergeSlices, ScanSlice, SliceStore, slices_of
 from tablewatch_detector.scan.steps import READING_SHARE, Scanner, ScanResult
 from tablewatch_detector.state.detector import (
@@ -58,7 +59,9 @@ class TickHandler:
         head = self._owner.head(budget)
         # Dated before the state is read, so that it is older than any event that it has missed.
         now = self._clock()
-        if is_future(_latest_time(head.memo), now):
+        if (latest := _latest_time(head.memo)) and now - latest > FAR_AHEAD:
+            self._scanner.clock_check.confirm(config, now, budget)
+        elif is_future(latest, now):
             if not self._scanner.clock_check.confirm(config, now, budget):
                 raise Unavailable(
                     "the last scan is dated in the future, "

@@ -56,9 +56,8 @@ def _revised(row: TrackedIncident, incident: Incident, now: datetime) -> Tracked
     if incident == row.incident:
         return row
     was = row.incident.finding
-    waiting = was.tier is incident.finding.tier and all(
-        heard.predates(was) or (heard.joined and not was.cause) for heard in row.heard.values()
-    )
+    behind = (each.predates(was) or (each.joined and not was.cause) for each in row.heard.values())
+    waiting = was.tier is incident.finding.tier and (not row.heard or any(behind))
     return replace(row, incident=incident, revised_at=row.revised_at if waiting else now)
 
 

@@ -101,7 +101,10 @@ class CheckHistory:
         """When the entry became news."""
         if entry.flapped if row.ending else entry.news is News.OPENED and row.flaps >= _FLAPS:
             return max(each.changed_at for each in self.rows) + STABLE_AFTER
-        return row.changed_at if row.ending else row.revised_at or row.changed_at
+        # `revised_at` moves on for those who have heard, which must not delay the others.
+        if row.ending or (entry.news is News.OPENED and row.heard):
+            return row.changed_at
+        return row.revised_at or row.changed_at
 
     def _told_of_flapping(self, destination: str, tier: Tier) -> bool:
         told = [

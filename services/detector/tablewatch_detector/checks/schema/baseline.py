@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 from pydantic import AwareDatetime
 
-from tablewatch.copying import record
 from tablewatch.messages.findings import Tier
 from tablewatch_detector.checks.schema.diff import SchemaChange, diff
 
@@ -13,7 +12,7 @@ ACCEPTED_AFTER = timedelta(days=7)
 _MOST_NOTED = 8
 
 
-@record()
+@dataclass(frozen=True, slots=True)
 class SchemaReading:
     """One table's schema as a scan found it. With no digest and no problem, it has no columns."""
 
@@ -41,7 +40,7 @@ class BrokenSchema:
     """When something last broke."""
 
 
-@record()
+@dataclass(frozen=True, slots=True)
 class SchemaBaseline:
     """One table's last good schema; `SchemaBaseline()` has seen nothing."""
 

@@ -21,7 +21,7 @@ Measure = Literal["load", "size", "shard"]
 """What is judged: what a write adds, what the table holds, or what a shard holds."""
 
 
-@record()
+@dataclass(frozen=True, slots=True)
 class VolumeSettings:
     """The settings under which a table is judged."""
 
@@ -32,7 +32,7 @@ class VolumeSettings:
     busy_days: frozenset[date] = frozenset()
 
 
-@record()
+@dataclass(frozen=True, slots=True)
 class VolumeReading:
     """When data was last written, and how large the table or shard is."""
 
@@ -98,7 +98,7 @@ class Emptied:
     written_before: int
 
 
-@record()
+@dataclass(frozen=True, slots=True)
 class VolumeBaseline:
     """One table's volume history and open problems; `VolumeBaseline()` has seen nothing."""
 
