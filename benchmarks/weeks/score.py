@@ -91,12 +91,19 @@ def score(
         false_recoveries=[
             row
             for row in log
-            if row.event is Event.FIXED and causes[row.incident_id]
+            if _is_all_clear(row) and causes[row.incident_id]
             if not any(f.repaired and f.repaired <= row.noticed_at for f in causes[row.incident_id])
         ],
         messages=len(messages),
         pings=sum("<!here>" in str(message.as_json()) for message in messages),
     )
+
+
+def _is_all_clear(row: LogRow) -> bool:
+    """Whether it is a recovery, or an acceptance that is not the usual one after a week."""
+    if row.event is Event.ACCEPTED and row.opening_noticed_at:
+        return row.noticed_at - row.opening_noticed_at < _LINGERS
+    return row.event is Event.FIXED
 
 
 def _short(table: str) -> str:

@@ -29,7 +29,8 @@ class Warehouse:
     def scan(self):
         baselines = {name: table.baseline for name, table in self.tables.items()} | self.quiet
         now = max(table.at for table in self.tables.values())
-        for name, baseline in excuse(baselines, lambda: self.graph, now).items():
+        critical = [name for name, t in self.tables.items() if t.settings.tier == "critical"]
+        for name, baseline in excuse(baselines, lambda: self.graph, now, critical).items():
             self.tables[name].baseline = baseline
         return [name for name, table in self.tables.items() if table.found().status != "OK"]
 
@@ -62,6 +63,7 @@ def test_a_sale_may_triple_a_shard_but_not_a_rebuilt_table():
     ("given", "rows"),
     [
         pytest.param({}, 2000, id="every job ran twice"),
+        pytest.param({}, 60_000, id="more than any sale"),
         pytest.param({"links": ()}, 3000, id="no lineage"),
         pytest.param({"links": [("p.raw.a", s) for s in (*SOURCES, MART)]}, 3000, id="one source"),
         pytest.param({"quiet": 100}, 3000, id="a few of many"),
@@ -98,3 +100,59 @@ def test_a_table_without_a_schedule_has_no_backfills():
     table.usually(lambda rows: table.add(rows, table.random.choice((2, 9, 30, 50))), 1000, 40)
     table.at += timedelta(minutes=1)
     assert table.add(30_000, hours=2).status == "FAILING"
+
+
+def test_a_sale_excuses_a_critical_or_rebuilt_table_only_if_its_source_was_busy():
+    links = [(SOURCES[0], MART), (SOURCES[0], "p.finance.revenue")]
+    warehouse = Warehouse(links)
+    for name in ("p.finance.revenue", "p.finance.ledger"):
+        warehouse.tables[name] = growing(tier="critical")
+    warehouse.tables["p.erp.stock"] = rebuilt()
+    warehouse.tables["p.erp.stock"].hold(1750)
+    assert warehouse.day(*[3000] * 6) == ["p.finance.ledger", "p.erp.stock"]
+
+
+def test_a_sale_does_not_accept_a_far_larger_rise_that_is_open():
+    warehouse = Warehouse()
+    assert warehouse.day(1000, 1000, 1000, 90_000) == [MART]
+    assert warehouse.day(*[3000] * 4) == [MART]
+
+
+def test_jobs_that_all_ran_twice_make_no_busy_day_although_some_loads_vary():
+    warehouse = Warehouse()
+    warehouse.tables |= {f"p.more{n}.t": growing() for n in range(5)}
+    assert len(warehouse.day(2300, 2300, 2300, *[2000] * 6)) == 9
+
+
+def test_the_loads_of_an_outage_that_come_twice_make_no_busy_day():
+    warehouse = Warehouse()
+    for table in warehouse.tables.values():
+        table.add(4000, hours=48)
+    assert warehouse.scan() == [*SOURCES, MART]
+
+
+def test_a_small_backfill_does_not_excuse_a_large_rise_downstream():
+    warehouse = Warehouse()
+    assert warehouse.tables[SOURCES[0]].add(3500, hours=8).status == "OK"
+    warehouse.tables[MART].add(95_000)
+    assert warehouse.scan() == [MART]
+
+
+@pytest.mark.parametrize(
+    "writes",
+    [
+        pytest.param([(30_000, 1)] * 3, id="a job in a loop"),
+        pytest.param([(3, 10), (50_000, 14)], id="the scheduled load after a correction"),
+        pytest.param([(3000, 72), (3500, 1)], id="the load after an outage, again"),
+        pytest.param([(30_000, 8), (10, 16)], id="a short load after a backfill"),
+    ],
+)
+def test_a_fault_is_not_taken_for_a_backfill_or_hidden_by_one(writes):
+    table = growing()
+    statuses = [table.add(*write).status for write in writes]
+    assert statuses == [*["OK"] * (len(writes) - 1), "FAILING"]
+
+
+def test_a_short_load_does_not_repair_a_doubled_one():
+    table = growing()
+    assert [table.add(rows).status for rows in (2000, 100)] == ["FAILING", "FAILING"]

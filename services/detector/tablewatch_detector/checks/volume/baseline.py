@@ -87,6 +87,8 @@ class ExcusedRise:
     cause: Literal["busy day", "backfill"]
     first: int
     last: int
+    added: int = 0
+    """What a table's own backfills have added, from the first to the last."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +132,8 @@ class VolumeBaseline:
     breach_accepted: bool = False
     accepted: int = 0
     """When the latest problem was accepted, or 0."""
+    loaded: int = 0
+    """When a growing table last had an ordinary load."""
     excused: ExcusedRise | None = None
 
     @property

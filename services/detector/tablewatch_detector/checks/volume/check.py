@@ -8,7 +8,7 @@ from tablewatch.config.keys.volume import Bounds
 from tablewatch.config.model import Settings
 from tablewatch.copying import replace
 from tablewatch.messages.commands import Accept
-from tablewatch.messages.findings import FRESHNESS, PIPELINE, Finding
+from tablewatch.messages.findings import FRESHNESS, PIPELINE, Finding, Tier
 from tablewatch_detector.checks import volume
 from tablewatch_detector.checks.check import GONE, Acceptance, Check, absent, unknown
 from tablewatch_detector.checks.volume.counts import is_load, with_count
@@ -50,7 +50,8 @@ def with_rises_excused(
     """The tables, with each rise closed that a busy day or a backfill upstream explains."""
     profiles = {table.profile.table_name: table.profile for table in tables}
     baselines = {name: found for name, p in profiles.items() if (found := p.volume_baseline)}
-    excused = excuse(baselines, lambda: lineage(profiles), now)
+    critical = {t.profile.table_name for t in tables if t.policy.settings.tier is Tier.CRITICAL}
+    excused = excuse(baselines, lambda: lineage(profiles), now, critical)
     return [
         replace(table, profile=replace(table.profile, volume_baseline=baseline))
         if (baseline := excused.get(table.profile.table_name))

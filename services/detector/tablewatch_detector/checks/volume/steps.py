@@ -34,6 +34,7 @@ _BACKFILL_LOADS = 3
 _EMPTY_HABIT = timedelta(days=35)
 _DROP_HABIT = timedelta(days=100)
 _IDLE_HABIT = timedelta(days=365)
+_BACKFILLS_ADD_UP = timedelta(days=7)
 _MOST_SHARDS = 8
 
 
@@ -185,13 +186,24 @@ def _doubles(sample: Sample, band: Band) -> bool:
     return not band.replaced and sample.size >= DOUBLED * (sample.size - sample.added)
 
 
-def _is_backfill(samples: list[Sample], sample: Sample, loads: float, band: Band) -> bool:
-    """Whether an extra write to a scheduled table adds many loads, but not the table again."""
-    large = max(band.high, _BACKFILL_LOADS * band.expected) < sample.added < sample.size / 3
-    if not large or loads >= _EARLY:
-        return False
+def _as_backfill(
+    baseline: VolumeBaseline, samples: list[Sample], sample: Sample, at: int, band: Band
+) -> ExcusedRise | None:
+    """An extra write to a scheduled table that adds many loads, but not half the table again."""
+    if sample.added <= max(band.high, _BACKFILL_LOADS * band.expected):
+        return None
+    is_due = loads_due(samples, sample.day, max(sample.gap, at - (baseline.loaded or at))) >= _EARLY
+    # After a load that made up for an outage, a large write is more likely the same one again.
+    caught_up = loads_due(samples[:-1], samples[-1].day, samples[-1].gap) >= 1.5
     step = median(each.gap for each in samples)
-    return sum(_EARLY * step <= each.gap <= step / _EARLY for each in samples) >= len(samples) * 0.6
+    regular = sum(_EARLY * step <= each.gap <= step / _EARLY for each in samples)
+    if is_due or caught_up or regular < len(samples) * 0.6:
+        return None
+    was = baseline.excused
+    if not (was and was.added and at - was.last < _BACKFILLS_ADD_UP.total_seconds()):
+        was = ExcusedRise("backfill", at, at)
+    added = was.added + round(sample.added)
+    return replace(was, last=at, added=added) if added < sample.size / 3 else None
 
 
 def _may_be_empty(
@@ -245,6 +257,9 @@ def _judge_load(
         return replace(baseline, anomaly=None)
     if baseline.shift and not terms.bounds:
         baseline, samples, band = _after_acceptance(baseline, samples, band, added)
+    if baseline.excused and baseline.excused.added and baseline.excused.last == baseline.written:
+        # A backfill does not take the place of the load that is due.
+        loads = max(loads, min(1, loads_due(samples, sample.day, at - (baseline.loaded or at))))
     low, high = band.low, band.high
     if loads >= 1.5:
         # The step may hold several loads, some of them from busier days than this one.
@@ -256,8 +271,9 @@ def _judge_load(
     # A purge, or a month-to-date table.
     if drop and _happened_twice(baseline.drops, at, _DROP_HABIT):
         return replace(baseline, drops=(baseline.drops[-1], at))
-    if not (terms.bounds or baseline.anomaly) and _is_backfill(samples, sample, loads, band):
-        return replace(baseline, excused=ExcusedRise("backfill", at, at))
+    learned = not (terms.bounds or baseline.anomaly)
+    if learned and (backfill := _as_backfill(baseline, samples, sample, at, band)):
+        return replace(baseline, excused=backfill)
     doubled = added > high and _doubles(sample, band)
     if holiday and not (drop or doubled):
         return baseline
@@ -266,7 +282,7 @@ def _judge_load(
             sample = sample._replace(added=added / loads)
         elif added < band.low:
             return baseline
-        return _learn(baseline, samples, sample, None if terms.bounds else band)
+        return _learn(replace(baseline, loaded=at), samples, sample, None if terms.bounds else band)
     if (
         not drop
         and added <= 0
@@ -275,6 +291,8 @@ def _judge_load(
     ):
         return replace(baseline, idles=(baseline.idles[-1], at))
     odd = _anomaly(baseline, at, round(added), band, terms, drop)
+    if added > high and loads >= 1.5 and not odd.declared:
+        odd = replace(odd, deviation=deviation(baseline, added / round(loads), band))
     if doubled and not odd.declared:  # It is news, whatever was wrong already.
         odd = replace(odd, since=at, value=round(added), later=0)
     excess = odd.excess + round(added - band.expected * _loads_expected(loads, added, band))
@@ -289,7 +307,8 @@ def _loads_expected(loads: float, added: float, band: Band) -> int:
 
 def _undoes(anomaly: VolumeAnomaly, sample: Sample, loads: float, band: Band) -> bool:
     """Whether a write makes up for the odd ones, alone or with the loads that were due."""
-    if anomaly.measure != "load":
+    # Rows that came twice are still there after a short load.
+    if anomaly.measure != "load" or (anomaly.excess > 0 and sample.added > 0):
         return False
     due = max(1, round(loads))
     ordinary = band.low * due <= sample.added <= min(band.high, 1.5 * band.expected) * due
