@@ -29,6 +29,7 @@ from tablewatch_detector.state.tables import ACTIONS as DETECTOR_ACTIONS
 from tablewatch_notifier import handler as notifier
 from tablewatch_notifier.channels.slack import client
 from tablewatch_notifier.state.tables import ACTIONS as NOTIFIER_ACTIONS
+from tablewatch_notifier.state.tables import ALERT_HISTORY
 from tablewatch_notifier.state.tables import SCHEMA as NOTIFIER_SCHEMA
 from tablewatch_statuslog import check_states
 from tablewatch_statuslog.handler import Statuslog
@@ -82,6 +83,8 @@ def play(seed, severity=1.0):
     covered.update(f"event: {kind}" for _, kind in history.pipelines.latest)
     ended = {row.incident_id for row in history.store.rows(RECENT_INCIDENTS) if row.ending}
     covered["incident checked that later ended"] = len(history.promptness.checked & ended)
+    alerts = history.store.rows(ALERT_HISTORY)
+    covered["destination given up on"] = sum(row.outcome == "abandoned" for row in alerts)
     covered["told over 15 destinations"] = int(len({r.destination for r in receipts}) > 15)
     covered.update(f"command: {kind}" for kind in obeyed.values())
     return Result(seed, broken, +history.faults.fired, covered, receipts)

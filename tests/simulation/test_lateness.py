@@ -20,7 +20,8 @@ def test_slower_commits_make_later_alerts(monkeypatch):
 
 
 def test_the_capacity_is_that_of_a_deployment(request):
-    text = (request.config.rootpath / "infra/module/main.tf").read_text()
-    events = re.findall(r"instances = 1, concurrency = (\d+)", text)
+    module = request.config.rootpath / "infra/module"
+    text = (module / "main.tf").read_text()
+    events = re.findall(r"concurrency += (\d{3})", (module / "services.tf").read_text())
     others = re.findall(r'var.max_instances, "\w+", (\d+)', text)
     assert tuple(map(int, [*events, *others])) == CAPACITY

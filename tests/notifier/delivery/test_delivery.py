@@ -3,6 +3,7 @@
 import json
 import logging
 import threading
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -11,6 +12,9 @@ from tablewatch.budget import Budget
 from tablewatch.state.store import UnknownOutcome
 from tablewatch_notifier.channels import open_channel
 from tablewatch_notifier.handler import Notifier
+from tablewatch_notifier.planning.routing import Routing
+from tablewatch_notifier.planning.upkeep import prune
+from tablewatch_notifier.state.notifier import NotifierState
 from tablewatch_notifier.state.tables import ALERT_HISTORY, OUTBOX, SCANS, TRACKED
 from tablewatch_sandbox.serving import free_port
 from tests.support.servers.receiver import PagerDuty, Receiver
@@ -166,6 +170,23 @@ def test_a_failing_destination_that_no_route_names_is_given_up_after_a_day(stage
     stages.wake(days=1)
     assert (stages.health().pending, stages.rows(TRACKED)) == ((), [])
     assert "abandoned" in [row.outcome for row in stages.rows(ALERT_HISTORY)]
+
+
+def test_a_destination_that_took_a_message_today_is_not_given_up(stages):
+    stages.scan(stale("a"))
+    stages.slack.channel("alerts").archived = True
+    stages.configure("routes: [{email: a@example.com}]")
+    stages.scan(fresh("a", stages.now))
+    stages.wake(hours=23)
+    state = NotifierState.read(stages.store, Budget())
+    ((key, row),) = state.tracked.items()
+    routing, later = Routing.of(stages.source.current()), stages.now + timedelta(hours=2)
+    failure = replace(state.memo.troubles["slack:#alerts"], retry_at=later)
+    state = replace(state, memo=replace(state.memo, troubles={"slack:#alerts": failure}))
+    told = {name: replace(heard, at=stages.now) for name, heard in row.heard.items()}
+    told_today = replace(state, tracked={key: replace(row, heard=told)})
+    assert prune(state, routing, (), later)[1] == {"slack:#alerts"}
+    assert prune(told_today, routing, (), later)[1] == set()
 
 
 def test_rejected_blocks_fall_back_to_plain_text(stages):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from tablewatch.messages.clicks import Click
 from tablewatch.messages.commands import Accept, Close, Report
 from tablewatch.messages.findings import ACCESS, FRESHNESS, PIPELINE, REPORTED, Event, Tier
-from tablewatch_notifier.state.tables import OUTBOX
+from tablewatch_notifier.state.tables import ALERT_HISTORY, OUTBOX
 from tablewatch_notifier.summary import News
 from tablewatch_statuslog.tables import ACTIONS, RECENT_INCIDENTS, STATUS_LOG
 from tests.simulation.models.destinations import PAGER
@@ -39,12 +39,17 @@ def violations(history):
     yield from _log_is_true(history, log, still_open)
     yield from _announced(history, incidents, heard)
     yield from repeated_messages(history.destinations.receipts)
+    # One of the documented exceptions: out of the routes, and failing for a day.
+    alerts = history.store.rows(ALERT_HISTORY)
+    given_up = {row.destination for row in alerts if row.outcome == "abandoned"}
+    heard = {key: told for key, told in heard.items() if key[0] not in given_up}
     yield from repeated_news(heard)
     yield from _clicks(history, history.actions())
     yield from _endings(incidents, heard)
     yield from _in_good_time(history, heard)
     for key in sorted(history.destinations.paging - incidents.keys()):
-        yield f"ending: the pager still has {key} open"
+        if PAGER not in given_up:
+            yield f"ending: the pager still has {key} open"
     for delivery in history.store.rows(OUTBOX):
         yield f"outbox: {delivery.form} to {delivery.destination} is left in it"
 

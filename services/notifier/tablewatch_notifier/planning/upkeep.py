@@ -29,6 +29,7 @@ def prune(
         and now - failure.since >= ABANDON_AFTER
         # An old failure says nothing of a destination that has had no news, and so no try, since.
         and (failure.retry_at - failure.since >= ABANDON_AFTER or not _is_owed(state, name))
+        and not _was_told_since(state, name, now - ABANDON_AFTER)
     }
     for name in sorted(abandoned):
         state = _abandon(state, name, now)
@@ -62,6 +63,11 @@ def _is_owed(state: NotifierState, destination: str) -> bool:
         row.claimed_for(destination) or ((heard := row.heard.get(destination)) and not heard.ended)
         for row in state.tracked.values()
     )
+
+
+def _was_told_since(state: NotifierState, destination: str, since: datetime) -> bool:
+    told = (row.heard.get(destination) for row in state.tracked.values())
+    return any(heard and heard.at > since for heard in told)
 
 
 def _finished(row: TrackedIncident, now: datetime) -> bool:
