@@ -23,6 +23,17 @@ def test_a_released_module_has_its_released_names(line):
     assert [name for name in names if not hasattr(module, name)] == []
 
 
+def test_a_released_class_has_its_released_fields_and_methods():
+    lost = []
+    for path, *names in map(
+        str.split, (FIXTURES / "released_members.txt").read_text().splitlines()
+    ):
+        kinds = resolve_name(path).__mro__
+        known = {name for k in kinds for name in (*vars(k), *getattr(k, "__annotations__", ()))}
+        lost += [f"{path}.{name}" for name in names if name not in known]
+    assert lost == []
+
+
 def takes(line):
     """Whether a callable takes these parameters. `x=` is optional; those after `*` go by name."""
     path, *parameters = line.split()

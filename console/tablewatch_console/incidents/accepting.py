@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from tablewatch.errors import BadInput
-from tablewatch.messages.commands import Accept, Command
-from tablewatch.messages.findings import Event, is_test
+from tablewatch.messages.commands import ACCEPTABLE_CHECKS, Accept, Command
+from tablewatch.messages.findings import FRESHNESS, Event, is_test
 from tablewatch.messages.sending import Receipt
 from tablewatch.names import Pattern, split_name
 from tablewatch.state import Where
@@ -91,7 +91,8 @@ def commands_for_planned(
         each
         for each in _open_in(session, patterns)
         if _can_accept(each, checks)
-        and (each.check in ("volume", "schema", "values") or each.opened.event is Event.GONE)
+        and each.check in ACCEPTABLE_CHECKS
+        and (each.check != FRESHNESS or each.opened.event is Event.GONE)
     ]
     return [plan, *_commands(session, changes, reason)]
 

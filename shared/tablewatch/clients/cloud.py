@@ -176,6 +176,11 @@ def missing_role(error: BaseException) -> str | None:
     return next((_ROLES[permission] for permission in named if permission in _ROLES), None)
 
 
+def may_not_run_jobs(error: BaseException) -> bool:
+    """Whether a query was refused for want of the right to run jobs, which only its text says."""
+    return "bigquery.jobs.create" in str(error)
+
+
 def fix_command(error: BaseException) -> str:
     """The gcloud command that fixes an error, or the cause of an Unavailable; "" if none does."""
     while isinstance(error, Unavailable) and error.__cause__:

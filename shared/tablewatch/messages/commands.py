@@ -14,7 +14,8 @@ from pydantic import AwareDatetime
 from tablewatch.messages.findings import Affected, Finding, Tier
 from tablewatch.names import Pattern, split_name
 
-_TABLE_CHECKS = ("freshness", "volume", "schema", "values")
+ACCEPTABLE_CHECKS = ("volume", "schema", "values", "freshness")
+"""The checks of a table whose problems `accept` can end."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,7 +64,9 @@ class Accept(Command):
         """
         groups: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
         for each in sorted(incidents):
-            groups[asked.id if each[2] in _TABLE_CHECKS else f"{asked.id}-{each[0]}"].append(each)
+            groups[asked.id if each[2] in ACCEPTABLE_CHECKS else f"{asked.id}-{each[0]}"].append(
+                each
+            )
         commands = []
         for key, group in groups.items():
             checks: dict[str, tuple[str, ...]] = defaultdict(tuple)

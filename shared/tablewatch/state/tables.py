@@ -162,10 +162,6 @@ class Table(Generic[Row]):
         )
         return TypeAdapter(cast(Any, GenericAlias(list, self.row))) if is_flat else None
 
-    def parse_json(self, text: str) -> Row:
-        """`parse` for a row that is one JSON object."""
-        return self.parse_all([text])[0]
-
     def parse_all(self, texts: Iterable[str]) -> list[Row]:
         """`parse` for rows that are each one JSON object."""
         array = f"[{','.join(texts)}]"

@@ -4,10 +4,11 @@ import pytest
 
 from tablewatch.budget import Budget
 from tablewatch.config import Rulebook
-from tablewatch.messages.commands import Accept
+from tablewatch.messages.commands import ACCEPTABLE_CHECKS, Accept
 from tablewatch.messages.events import Tick
 from tablewatch.names import TableName
 from tablewatch.state.actions import recorded
+from tablewatch_detector.checks.registry import ACCEPTANCES
 from tablewatch_detector.handler import Detector
 from tablewatch_detector.scan.preview import scan
 from tablewatch_detector.state.tables import ACTIONS
@@ -196,3 +197,7 @@ def test_a_watch_that_covers_only_views_is_warned_of(rig):
     rig.put("p.d.view", kind="VIEW")
     rig.tick()
     assert any("covers only views" in warning for warning in rig.detector.warnings)
+
+
+def test_commands_know_of_every_check_that_can_be_accepted():
+    assert set(ACCEPTANCES) == set(ACCEPTABLE_CHECKS)

@@ -62,4 +62,4 @@ class Limited:
 )
 def test_a_json_row_takes_defaults_for_null_and_ignores_later_columns(row, stored, rows):
     text = f'{{"name": "a", "rows": {stored}, "later": 1}}'
-    assert Table("t", row, "").parse_json(text) == row("a", rows)
+    assert Table("t", row, "").parse_all([text]) == [row("a", rows)]

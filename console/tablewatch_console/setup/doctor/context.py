@@ -13,6 +13,7 @@ from google.pubsub_v1.services.subscriber.transports import SubscriberGrpcTransp
 from tablewatch.budget import Budget
 from tablewatch.clients.bigquery import connect, dry_run, job_config
 from tablewatch.clients.bus import channel
+from tablewatch.clients.cloud import may_not_run_jobs
 from tablewatch.config import Config, Rulebook
 from tablewatch.service.doctor import DoctorLine, failed, skipped, unchecked
 from tablewatch_console.setup.doctor.cloud.identity import member
@@ -110,7 +111,7 @@ class DoctorContext:
 
     def grant_for(self, denial: BaseException, role: str, project: str) -> str:
         """The grant that a refused query needs: the right to run jobs, or else `role`."""
-        if "bigquery.jobs.create" in str(denial):  # BigQuery names it only in its message.
+        if may_not_run_jobs(denial):
             return self.grant("roles/bigquery.jobUser", self.config.billing_project)
         return self.grant(role, project)
 

@@ -5,19 +5,20 @@ from dataclasses import replace
 from datetime import datetime
 
 from tablewatch.config import Config
-from tablewatch.messages.commands import Accept
+from tablewatch.messages.commands import ACCEPTABLE_CHECKS, Accept
 from tablewatch.names import Pattern, TableName, split_name
 from tablewatch.state import Change
 from tablewatch.state.actions import Effect
 from tablewatch.text import cut, listed
 from tablewatch.times import describe_time
 from tablewatch_detector.checks.freshness.accepting import accept as accept_silence
-from tablewatch_detector.checks.planned_changes import PLANNABLE
 from tablewatch_detector.checks.registry import ACCEPTANCES
 from tablewatch_detector.state.detector import PROFILES, DetectorHead, DetectorState, by_name
 from tablewatch_detector.state.profile import PlannedChange, Profile
 
-_PLANNED = {check: f"changes of {check}" for check in PLANNABLE} | {"freshness": "deletions"}
+_PLANNED = {check: f"changes of {check}" for check in ACCEPTABLE_CHECKS} | {
+    "freshness": "deletions"
+}
 _LATEST = datetime.fromisoformat("9000-01-01T00:00Z")
 
 
@@ -52,8 +53,9 @@ def accept_ahead(
 ) -> Effect[DetectorHead]:
     """Record a planned change on the tables that match, replacing any earlier one."""
     end = describe_time(until, config.timezone)
-    if others := [check for check in command.checks if check not in PLANNABLE]:
-        return Effect(f"{cut(others[0], 80)} cannot be accepted ahead, only {', '.join(PLANNABLE)}")
+    if others := [check for check in command.checks if check not in ACCEPTABLE_CHECKS]:
+        allowed = ", ".join(ACCEPTABLE_CHECKS)
+        return Effect(f"{cut(others[0], 80)} cannot be accepted ahead, only {allowed}")
     try:
         patterns = [Pattern.parse(text) for text in (command.table, *dict(command.also))]
     except ValueError as error:

@@ -4,25 +4,25 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from tablewatch.messages.commands import Accept
+from tablewatch.messages.commands import ACCEPTABLE_CHECKS, Accept
 from tablewatch.messages.findings import FRESHNESS, Status
 from tablewatch_detector.checks.check import Acceptance
 from tablewatch_detector.state.profile import Profile
-
-PLANNABLE = ("volume", "schema", "values", FRESHNESS)
-"""Under freshness, only a table that is dropped or renamed. One that stops loading still alerts."""
 
 
 def accept_planned(
     profile: Profile, acceptances: Mapping[str, Acceptance], now: datetime
 ) -> Profile:
-    """The profile after this scan's changes are accepted, as far as its plan covers them."""
+    """The profile after this scan's changes are accepted, as far as its plan covers them.
+
+    Under freshness, that is only a table that is dropped or renamed. One that stops still alerts.
+    """
     plan = profile.planned
     if plan is None:
         return profile
     command = Accept(id="planned", at=now, by=plan.by, table=profile.table_name)
     after = profile
-    for check in plan.checks or PLANNABLE:
+    for check in plan.checks or ACCEPTABLE_CHECKS:
         if check == "values":  # It keeps the plan itself, since it judges a day once it is over.
             continue
         if check != FRESHNESS or profile.status is Status.GONE:

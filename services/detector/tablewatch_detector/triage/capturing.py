@@ -82,7 +82,7 @@ def gather(
         own = {region: history[region] for region in regions[table]}
         evidence, last = _with_jobs(found[table], own, unsuccessful, error_text)
         inputs = scene.inputs(table, last.referenced if last else ())
-        idle = last and evidence.overdue and not evidence.run and not evidence.matched_attempts
+        idle = last and evidence.overdue and not evidence.run and not evidence.sure_attempts
         found[table] = replace(
             evidence,
             inputs=tuple(inputs[:MAX_NEIGHBOURS]),

@@ -188,6 +188,6 @@ class Evidence:
         return [a for a in self.attempts if not run or (a.job.ended or self.at) >= run.created]
 
     @property
-    def matched_attempts(self) -> list[Attempt]:
+    def sure_attempts(self) -> list[Attempt]:
         """The open attempts that are certainly or likely this table's."""
         return [each for each in self.open_attempts if each.sureness is not MatchCertainty.POSSIBLE]

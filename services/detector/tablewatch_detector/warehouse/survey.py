@@ -13,7 +13,7 @@ from tablewatch.config.keys.freshness import NewestRow
 from tablewatch.errors import OutOfTime
 from tablewatch.names import TableName
 from tablewatch_detector.checks.freshness.writes import time_problem
-from tablewatch_detector.checks.volume.shards import awaited_shards
+from tablewatch_detector.checks.volume.counts import awaited_shards
 from tablewatch_detector.checks.watched import reports_deletion
 from tablewatch_detector.observations import (
     OUT_OF_TIME,

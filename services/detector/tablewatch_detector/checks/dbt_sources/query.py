@@ -7,6 +7,7 @@ from functools import lru_cache
 from google.cloud.bigquery import Client
 
 from tablewatch.budget import Budget
+from tablewatch.clients.cloud import may_not_run_jobs
 from tablewatch.config import Config
 from tablewatch.config.keys.user_sql import one_statement
 from tablewatch.config.policy import LoadedAt
@@ -57,7 +58,7 @@ def is_refusal(error: Exception) -> bool:
 
 def why_unread(error: Exception, config: Config) -> str:
     """The reason for a failed read, in the same words for every table that shares it."""
-    if isinstance(error, ReadDenied) and "bigquery.jobs.create" in str(error):
+    if isinstance(error, ReadDenied) and may_not_run_jobs(error):
         return "queries may not be run: grant roles/bigquery.jobUser"
     if isinstance(error, ReadDenied):
         return "its rows may not be read: grant roles/bigquery.dataViewer"

@@ -11,9 +11,8 @@ from tablewatch.messages.commands import Accept
 from tablewatch.messages.findings import FRESHNESS, PIPELINE, Finding, Tier
 from tablewatch_detector.checks import volume
 from tablewatch_detector.checks.check import GONE, Acceptance, Check, absent, unknown
-from tablewatch_detector.checks.volume.counts import is_load, with_count
+from tablewatch_detector.checks.volume.counts import complete_shards, is_load, with_count
 from tablewatch_detector.checks.volume.rises import Links, excuse
-from tablewatch_detector.checks.volume.shards import complete_shards
 from tablewatch_detector.checks.watched import (
     WatchedTable,
     deletion_accepted,

@@ -20,13 +20,13 @@ def answer(evidence: Evidence, when: FormatTime) -> ReplyWithReason:
             reply, attempt_phrase(attempt, when), others + pipelines, attempt.job.url
         )
 
-    if failures := [each for each in evidence.matched_attempts if each.state == "DONE"]:
+    if failures := [each for each in evidence.sure_attempts if each.state == "DONE"]:
         return about(Reply.YES, failures[0])
     listed = [attempt_phrase(each, when) for each in evidence.attempts]
     if pipelines:
         return ReplyWithReason(Reply.YES, pipelines[0], pipelines[1:] + listed)
-    if evidence.matched_attempts:
-        return about(Reply.UNKNOWN, evidence.matched_attempts[0])
+    if evidence.sure_attempts:
+        return about(Reply.UNKNOWN, evidence.sure_attempts[0])
     if evidence.run:
         return ReplyWithReason(Reply.NO, "its latest job ended without an error", listed)
     if evidence.open_attempts:

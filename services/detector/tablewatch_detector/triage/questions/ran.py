@@ -19,8 +19,8 @@ def answer(evidence: Evidence, when: FormatTime) -> ReplyWithReason:
         return ReplyWithReason(
             Reply.YES, f"{job_phrase(run.job)} completed {ended}", gaps, run.job.url
         )
-    if evidence.matched_attempts:
-        latest = max(evidence.matched_attempts, key=lambda each: each.job.created)
+    if evidence.sure_attempts:
+        latest = max(evidence.sure_attempts, key=lambda each: each.job.created)
         if latest.refused or latest.state == "PENDING":
             return ReplyWithReason(Reply.NO, attempt_phrase(latest, when), gaps, latest.job.url)
         reason = f"{job_phrase(latest.job)} started {when(latest.job.created)}"

@@ -54,7 +54,7 @@ FROM thinned
 GROUP BY project, dataset, name, outcome, user_email, by_person, step"""
 
 
-class JobRow(NamedTuple):
+class JobGroupRow(NamedTuple):
     """A row of `JOB_GROUPS`. `table` is None for jobs that are known only by their step."""
 
     table: TableName | None
@@ -74,7 +74,7 @@ class JobRow(NamedTuple):
 
 
 def job_groups(
-    rows: Iterable[JobRow], known_steps: Mapping[TableName, str]
+    rows: Iterable[JobGroupRow], known_steps: Mapping[TableName, str]
 ) -> dict[TableName, list[JobGroup]]:
     """The jobs of each table and family. `known_steps` are those that wrote tables before."""
     groups: dict[TableName, list[JobGroup]] = defaultdict(list)

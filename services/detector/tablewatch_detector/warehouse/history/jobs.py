@@ -15,7 +15,7 @@ from tablewatch_detector.observations import JobGroup, TableObservation
 from tablewatch_detector.state.detector import JobProgress
 from tablewatch_detector.warehouse.calls import FailedCall, each
 from tablewatch_detector.warehouse.history.compact_times import CompactTimes
-from tablewatch_detector.warehouse.history.job_groups import JOB_GROUPS, JobRow, job_groups
+from tablewatch_detector.warehouse.history.job_groups import JOB_GROUPS, JobGroupRow, job_groups
 from tablewatch_detector.warehouse.history.windows import (
     JobReader,
     share_routine_windows,
@@ -97,13 +97,16 @@ def read_job_history(
     def last(region: Region) -> datetime | None:
         return until.get(keys[region])
 
-    def read(region: Region) -> tuple[list[JobRow], list[JobRow]] | FailedCall:
+    def read(region: Region) -> tuple[list[JobGroupRow], list[JobGroupRow]] | FailedCall:
         found = readers[region].catch_up(JOB_GROUPS, values(region), now - REACH, last(region))
-        return found.failure or ([*map(JobRow.of, found.recent)], [*map(JobRow.of, found.earlier)])
+        return found.failure or (
+            [*map(JobGroupRow.of, found.recent)],
+            [*map(JobGroupRow.of, found.earlier)],
+        )
 
     share_routine_windows(client, "history", readers, JOB_GROUPS, values, last, now, budget)
-    recent: list[JobRow] = []
-    earlier: list[JobRow] = []
+    recent: list[JobGroupRow] = []
+    earlier: list[JobGroupRow] = []
     unreadable = {}
     for region, found in each(read, list(keys)):
         if isinstance(found, FailedCall):
@@ -117,7 +120,7 @@ def read_job_history(
     return JobHistory(_writes(recent), until, unreadable, _writes(earlier), reached, groups)
 
 
-def _writes(rows: Iterable[JobRow]) -> Mapping[TableName, Sequence[datetime]]:
+def _writes(rows: Iterable[JobGroupRow]) -> Mapping[TableName, Sequence[datetime]]:
     writes: Writes = {}
     for name, times, outcome, *_ in rows:
         if name and outcome == "wrote":

@@ -10,7 +10,7 @@ from google.cloud import bigquery
 
 from tablewatch.budget import Budget
 from tablewatch.clients.bigquery import dry_run, job_config, query
-from tablewatch.clients.cloud import CLOUD_ERRORS, ErrorKind, explain, kind_of
+from tablewatch.clients.cloud import CLOUD_ERRORS, ErrorKind, explain, kind_of, may_not_run_jobs
 from tablewatch.names import TableName, quote
 from tablewatch.text import counted
 from tablewatch_detector.observations import (
@@ -170,7 +170,7 @@ def _is_permanent(failure: FailedCall) -> bool:
 
 
 def _cannot_query(failure: FailedCall) -> bool:
-    return "bigquery.jobs.create" in str(failure.error)
+    return may_not_run_jobs(failure.error)
 
 
 def read_partitions(
