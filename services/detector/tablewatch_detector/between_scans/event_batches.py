@@ -90,8 +90,14 @@ class EventBatches:
 
         # The first rows ever are committed, which tells scans that there is an inbox to read.
         self._in_use = self._in_use or bool(self._owner.head(budget).memo.inbox_read_at)
-        if not (self._in_use and self._streamed(rows, budget)):
-            self._owner.transact(commit, budget)
+        while True:
+            if not (self._in_use and self._streamed(rows, budget)):
+                self._owner.transact(commit, budget)
+            now = self._clock()
+            if now - min(row.received_at for row in rows) < _OVERLAP / 2:
+                break
+            # The inbox may have been read past these rows' time while they were on their way.
+            rows = [replace(row, received_at=now) for row in rows]
         head = self._owner.head(budget)
         self._in_use = bool(head.memo.inbox_read_at)
         if head.version != self._failures[0]:
