@@ -101,7 +101,7 @@ def _play(tables: int, slow: bool, profiles: Path | None, code: Code) -> Iterato
         yield measure(TENTH)
         watched.pass_minutes(10)
         yield measure(QUIET)
-        watched.pass_hours(48, writing=False)
+        watched.pass_hours(50, writing=False)  # Past the limit of a table with no known rhythm too.
         told = len(watched.slack.messages)
         cost = measure(STALE, "STALE")
         alerts = [each for each in watched.slack.messages[told:] if " stale" in each.plain_text]

@@ -11,9 +11,10 @@ from tablewatch.budget import Budget
 from tablewatch.errors import Unavailable, UnusableMessage
 from tablewatch.messages.events import PipelineEvent, Tick, decode
 from tablewatch.state import Select
+from tablewatch_detector.between_scans.event_batches import EventBatches
 from tablewatch_detector.handler import Detector, wire
 from tablewatch_detector.lineage import EDGES
-from tablewatch_detector.pipelines import SUCCESSES
+from tablewatch_detector.pipelines import SUCCESSES, RunResult
 from tablewatch_detector.state.inbox import INBOX
 from tablewatch_detector.state.tables import EVENTS_SCHEMA
 
@@ -198,3 +199,22 @@ def test_a_start_that_names_no_dataset_is_not_counted_or_committed(rig):
     before = commits(rig)
     assert send(rig, event(rig, "START", outputs=())) == {}
     assert commits(rig) == before
+
+
+def test_a_success_that_took_minutes_to_store_still_ends_its_failure(rig, monkeypatch):
+    send(rig, event(rig, "FAIL", minutes=1))
+    append, held = rig.store.append, [True]
+
+    def slowly(*arguments):
+        if held and held.pop():
+            rig.wait(minutes=10)
+            send(rig, event(rig, "FAIL", "other"), another(rig))
+        append(*arguments)
+
+    monkeypatch.setattr(rig.store, "append", slowly)
+    with monkeypatch.context() as patched:
+        patched.setattr(
+            EventBatches, "is_urgent", lambda _, outcome: outcome.result is RunResult.FAILED
+        )
+        send(rig, event(rig, "COMPLETE"))
+    assert send(rig, Tick(), another(rig))["load"] == "OK"
